@@ -1,0 +1,36 @@
+"""Did a change alter a model's geometry by more than a change of seed does?
+
+Figures are in `analysis.figures`, which is imported separately because it loads Plotly.
+"""
+
+from analysis.errors import InputError
+from analysis.study.axis import AxisReadings, read_axis
+from analysis.study.loading import load_study
+from analysis.study.matrix import RunMatrix, read_matrix
+from analysis.study.measures import MEASURES, pairwise
+from analysis.study.model import Study
+from analysis.study.readings import Readings, read_study
+from analysis.study.references import ReferenceReadings, read_references
+from analysis.study.saving import save_run
+from analysis.study.variants import VARIANTS
+from analysis.study.view import View, select
+
+__all__ = [
+    "MEASURES",
+    "VARIANTS",
+    "AxisReadings",
+    "InputError",
+    "Readings",
+    "ReferenceReadings",
+    "RunMatrix",
+    "Study",
+    "View",
+    "load_study",
+    "pairwise",
+    "read_axis",
+    "read_matrix",
+    "read_references",
+    "read_study",
+    "save_run",
+    "select",
+]

@@ -1,0 +1,121 @@
+"""What the Study charts share: conditions' styles, wording, and a panel of slices."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from analysis.figures import theme
+from analysis.figures.chart import Panel, Spec, file_name, marker_key, message
+from analysis.figures.seed_dots import Dots, seed_dots
+from analysis.study.formats.contents import Cell
+from analysis.study.model import Condition, Group, Study
+from analysis.study.survey import Remarks
+from analysis.study.view import View
+from analysis.text import sentence
+
+
+def condition_style(study: Study, group: Group, condition: Condition) -> theme.Style:
+    """The same in every figure and group of a study, whatever else is shown."""
+    if condition is group.control:
+        return theme.CONTROL
+    others = dict.fromkeys(c.name for g in study.groups for c in g.conditions if c is not g.control)
+    return theme.style(list(others).index(condition.name))
+
+
+def condition_keys(view: View) -> list[Spec]:
+    return [
+        marker_key(
+            f"{condition.title} (n = {sum(run.condition == condition.name for run in view.runs)})",
+            condition_style(view.study, view.group, condition),
+        )
+        for condition in view.conditions
+    ]
+
+
+def name(view: View, *parts: object) -> str:
+    group = view.group.name if len(view.study.groups) > 1 else None
+    step = None if view.checkpoint is None else f"step {view.checkpoint}"
+    return file_name(view.study.name, group, step, *parts)
+
+
+def split(table: pd.DataFrame, *columns: str) -> Mapping[tuple[str, ...], pd.DataFrame]:
+    """The table by these columns, with an empty table for any other key."""
+
+    class Parts(dict[tuple[str, ...], pd.DataFrame]):
+        def __missing__(self, key: tuple[str, ...]) -> pd.DataFrame:
+            return table.iloc[:0]
+
+    return Parts((tuple(map(str, key)), part) for key, part in table.groupby(list(columns)))
+
+
+def slices_of(view: View, site: str) -> list[str]:
+    return view.group.layout[view.checkpoint][site]
+
+
+def positions(names: Iterable[object], order: Sequence[object]) -> np.typing.NDArray[np.intp]:
+    place = {name: number for number, name in enumerate(order)}
+    return np.array([place[name] for name in names], dtype=np.intp)
+
+
+def condition_dots(view: View, table: pd.DataFrame, value: str, slots: Iterable[int]) -> list[Dots]:
+    """A series per condition from a table of runs, or of pairs of runs."""
+    along, values = np.fromiter(slots, np.intp), table[value].to_numpy(np.float64)
+    conditions, names = table["condition"].to_numpy(), table["run"].to_numpy()
+    if "other" in table:
+        names = names + " and " + table["other"].to_numpy()
+    jitter = table["seed"].to_numpy(np.intp) if "seed" in table else pd.factorize(names)[0]
+    return [
+        Dots(
+            condition.title,
+            condition_style(view.study, view.group, condition),
+            *(array[conditions == condition.name] for array in (along, values, names, jitter)),
+        )
+        for condition in view.conditions
+    ]
+
+
+def slice_panel(
+    view: View,
+    remarks: Remarks,
+    site: str,
+    table: pd.DataFrame,
+    value: str,
+    *,
+    behind: Sequence[Spec] = (),
+    detail: str = "",
+    y_title: str,
+    y: Spec,
+) -> Panel:
+    """Seed dots at each slice of one site."""
+    slices = slices_of(view, site)
+    dots = condition_dots(view, table, value, positions(table["slice"].to_numpy(), slices))
+    blank = {n: remarks.blank.get(Cell(view.checkpoint, site, s)) for n, s in enumerate(slices)}
+    notes = [_sideways_note(slot, why) for slot, why in blank.items() if why]
+    if not np.isfinite(table[value].to_numpy(np.float64)).any():
+        notes = [message(sentence(next(filter(None, blank.values()), "nothing can be measured")))]
+    size = float(np.clip(900 / (len(slices) * len(dots)), 5, 8.5))
+    return Panel(
+        site,
+        [*behind, *seed_dots(dots, size=size)],
+        detail=detail,
+        ticks=slices,
+        x_title="Slice" if all(label.isdigit() for label in slices) else "",
+        y_title=y_title,
+        y=y,
+        annotations=notes,
+    )
+
+
+def slice_panel_width(view: View) -> int:
+    slices = max(len(slices_of(view, site)) for site in view.sites)
+    return max(230, slices * max(28, 10 * len(view.conditions) + 12))
+
+
+def _sideways_note(slot: int, why: str) -> Spec:
+    return {
+        **{"text": theme.plain(why), "x": slot, "y": 0.5, "yref": "y domain", "textangle": -90},
+        "font": {"size": 11, "color": theme.MUTED},
+    }

@@ -1,0 +1,54 @@
+"""The Study figures by name. Each entry reads only what its own figures need."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from analysis.errors import InputError
+from analysis.figures import matrix, study
+from analysis.figures.chart import Chart
+from analysis.study.axis import read_axis
+from analysis.study.matrix import read_matrix
+from analysis.study.references import read_references
+from analysis.study.results import Results
+
+
+class Drawn(NamedTuple):
+    """Charts, and the faults met in reading them. A figure that does not apply raises instead."""
+
+    charts: list[Chart]
+    warnings: tuple[str, ...] = ()
+
+
+def _references(results: Results) -> Drawn:
+    if not results.view.study.manifest.references:
+        raise InputError(
+            "References",
+            "the study names none",
+            "Describe the items in items.csv, and list columns under [references] in study.toml.",
+        )
+    readings = read_references(results.view, results.provider)
+    charts = [study.reference(readings, name) for name in readings.names]
+    return Drawn(charts, readings.remarks.warnings)
+
+
+def _axis(results: Results) -> Drawn:
+    readings = read_axis(results.view)
+    return Drawn([study.axis_checks(readings)], readings.remarks.warnings)
+
+
+def _matrices(results: Results) -> Drawn:
+    view, (_, site, layer) = results.view, results.cell
+    found = [read_matrix(view, site, layer, v.name, results.provider) for v in view.variants]
+    return Drawn([matrix.run_matrix(one, found) for one in found])
+
+
+STUDY_FIGURES: dict[str, Callable[[Results], Drawn]] = {
+    "to-controls": lambda results: Drawn([study.to_controls(results.readings)]),
+    "agreement": lambda results: Drawn([study.agreement(results.readings)]),
+    "dose": lambda results: Drawn([study.dose(results.readings)]),
+    "references": _references,
+    "axis": _axis,
+    "matrix": _matrices,
+}

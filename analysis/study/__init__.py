@@ -1,0 +1,1 @@
+"""Many runs' hidden states, read against control seeds."""

@@ -1,0 +1,48 @@
+"""Every run against every other, in one cell."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from analysis.errors import choose
+from analysis.study.formats.contents import Cell
+from analysis.study.model import Run
+from analysis.study.pairs import PairProvider, compute_pairs
+from analysis.study.survey import Remarks, Survey
+from analysis.study.variants import VARIANTS, Variant
+from analysis.study.view import View
+
+
+@dataclass(frozen=True, eq=False)
+class RunMatrix:
+    """`values` is runs × runs, labelled and ordered as `runs`: by condition, the control first."""
+
+    view: View
+    cell: Cell
+    variant: Variant
+    runs: tuple[Run, ...]
+    values: pd.DataFrame
+    remarks: Remarks
+
+
+def read_matrix(
+    view: View,
+    site: str,
+    slice: str,
+    variant: str | None = None,
+    provider: PairProvider = compute_pairs,
+) -> RunMatrix:
+    """Read all pairs at one site and slice, in the view's first variant unless another is named."""
+    slices = choose(view.group.layout[view.checkpoint], site, "site")
+    cell = Cell(view.checkpoint, site, choose({name: name for name in slices}, slice, "slice"))
+    chosen = view.variants[0] if variant is None else choose(VARIANTS, variant, "variant")
+    survey = Survey(view, provider)
+    runs = survey.usable(cell)
+    every = np.ones((len(runs), len(runs)), dtype=bool)
+    labels = pd.Index([run.label for run in runs], name="run")
+    values = survey.pairs(runs, cell, chosen, every) if runs else np.empty((0, 0))
+    table = pd.DataFrame(values, index=labels, columns=list(labels))
+    return RunMatrix(view, cell, chosen, tuple(runs), table, survey.remarks())

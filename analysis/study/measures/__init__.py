@@ -1,0 +1,105 @@
+"""Measures of how alike two geometries are. A new one is one function and one `MEASURES` line."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from analysis.errors import InputError, choose
+from analysis.parallel import one_blas_thread
+from analysis.study.limits import check_states
+from analysis.study.measures.procrustes import procrustes
+from analysis.study.measures.rsa import rsa
+from analysis.study.measures.states import flaw
+
+Kernel = Callable[[Sequence[NDArray[Any]], NDArray[np.bool_]], NDArray[np.float64]]
+
+
+@dataclass(frozen=True)
+class Measure:
+    """`kernel` fills at least the wanted pairs and the diagonal, with NaN for an undefined run."""
+
+    name: str
+    title: str
+    kernel: Kernel
+    high_is_alike: bool
+    method: str
+    fewest_items: int = 3
+    degenerate: str = "the states have no spread"
+
+    @property
+    def short(self) -> str:
+        """The name for an axis title."""
+        return self.title.removesuffix(" disparity")
+
+    @property
+    def sign(self) -> int:
+        """Multiplying by this makes a greater value mean more alike."""
+        return 1 if self.high_is_alike else -1
+
+    def why_undefined(self, states: NDArray[Any]) -> str:
+        """The reason for a NaN on the diagonal."""
+        if len(states) < self.fewest_items:
+            return f"{self.title} needs {self.fewest_items} items, and there are {len(states)}"
+        return flaw(states) or self.degenerate
+
+
+MEASURES = {
+    measure.name: measure
+    for measure in (
+        Measure(
+            "rsa",
+            "RSA",
+            rsa,
+            high_is_alike=True,
+            method="RSA is the Pearson correlation between two runs' Euclidean distances, "
+            "over every pair of items. It is 1 for the same geometry.",
+            degenerate="all its items are equally far apart, so there is nothing to correlate",
+        ),
+        Measure(
+            "procrustes",
+            "Procrustes disparity",
+            procrustes,
+            high_is_alike=False,
+            method="Procrustes disparity is the squared error left after the best rotation, "
+            "reflection and scaling of one run's states onto another's. It is 0 for the same "
+            "geometry.",
+        ),
+    )
+}
+
+
+def pairwise(
+    states: Iterable[ArrayLike], measure: str = "rsa", *, wanted: ArrayLike | None = None
+) -> NDArray[np.float64]:
+    """A runs × runs matrix from one items × width array per run. Widths may differ.
+
+    A run on which the measure is undefined (constant states, a NaN, too few items) has NaN in its
+    row and column. With `wanted`, a runs × runs mask, other pairs may be left NaN to save time.
+
+    >>> square = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
+    >>> pairwise([square, 3 * square[:, ::-1] + 10_000, np.ones((4, 5))]).round(5)
+    array([[ 1.,  1., nan],
+           [ 1.,  1., nan],
+           [nan, nan, nan]])
+    """
+    chosen = choose(MEASURES, measure, "measure")
+    arrays = [np.asarray(matrix) for matrix in states]
+    for run, array in enumerate(arrays):
+        check_states(f"states[{run}]", "it", array.shape, array.dtype)
+        if len(array) != len(arrays[0]):
+            raise InputError(
+                f"states[{run}]",
+                f"it has {len(array):,} items, and states[0] has {len(arrays[0]):,}",
+                "Every run needs the same items, in the same order.",
+            )
+    shape = (len(arrays), len(arrays))
+    if not arrays or len(arrays[0]) < chosen.fewest_items:
+        return np.full(shape, np.nan)
+    mask = np.broadcast_to(np.asarray(True if wanted is None else wanted, dtype=bool), shape)
+    with one_blas_thread():
+        return chosen.kernel(arrays, mask | mask.T)

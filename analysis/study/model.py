@@ -1,0 +1,176 @@
+"""A study in memory: groups of conditions of runs. States stay on disk until asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from analysis.errors import InputError
+from analysis.lazy import once
+from analysis.study.formats import RunFile, Summary, digest
+from analysis.study.formats.contents import Cell, States
+from analysis.study.items import Items
+from analysis.study.manifest import Manifest
+from analysis.text import natural, series
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """Where one cell of a run is stored. `rows` puts its items in the group's order."""
+
+    file: RunFile
+    cell: Cell
+    rows: NDArray[np.intp] | None = None
+
+    def states(self) -> States:
+        states = self.file.read(self.cell)
+        return states if self.rows is None else states[self.rows]
+
+    def summary(self) -> Summary:
+        return self.file.summary(self.cell)
+
+    def key(self) -> str:
+        """The same for two sources exactly when they give the same states."""
+        return self.summary().digest + ("" if self.rows is None else digest(self.rows))
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One trained model."""
+
+    condition: str
+    seed: int
+    cells: Mapping[Cell, Source] = field(repr=False)
+
+    @property
+    def label(self) -> str:
+        return f"{self.condition}-s{self.seed}"
+
+    @once
+    def files(self) -> tuple[RunFile, ...]:
+        return tuple(dict.fromkeys(source.file for source in self.cells.values()))
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        return {key: value for file in self.files for key, value in file.contents.metadata.items()}
+
+    def states(self, site: str, slice: str, checkpoint: int | None = None) -> States:
+        """One items × width matrix, from the run's last checkpoint unless another is named."""
+        if checkpoint is None:
+            checkpoint = in_time(cell.checkpoint for cell in self.cells)[-1]
+        cell = Cell(checkpoint, site, slice)
+        if cell not in self.cells:
+            raise InputError(self.label, f"it has no states at {cell}")
+        return self.cells[cell].states()
+
+    def fingerprint(self, cell: Cell) -> object:
+        """Equal for two runs that both lack this cell, or hold the same states in it."""
+        try:
+            return self.cells[cell].key() if cell in self.cells else None
+        except InputError:
+            return self
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    """The runs of one recipe."""
+
+    name: str
+    title: str
+    dose: float | None
+    runs: tuple[Run, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Conditions that share one control, which comes first when there is one."""
+
+    name: str
+    title: str
+    conditions: tuple[Condition, ...]
+    control: Condition | None
+    item_ids: tuple[str, ...] | None = field(repr=False)
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def runs(self) -> tuple[Run, ...]:
+        return tuple(run for condition in self.conditions for run in condition.runs)
+
+    @once
+    def layout(self) -> dict[int | None, dict[str, list[str]]]:
+        """Checkpoint → site → slices, over all the runs."""
+        found: dict[int | None, dict[str, dict[str, None]]] = {}
+        # The fullest run sets the order, so a run that lacks a slice cannot disturb it.
+        for run in sorted(self.runs, key=lambda run: -len(run.cells)):
+            for checkpoint, site, layer in run.cells:
+                found.setdefault(checkpoint, {}).setdefault(site, {})[layer] = None
+        return {
+            checkpoint: {site: _by_depth(list(names)) for site, names in found[checkpoint].items()}
+            for checkpoint in in_time(found)
+        }
+
+    @once
+    def last_checkpoint(self) -> int | None:
+        """The latest checkpoint at which a condition can be set against the controls."""
+        if self.control is not None:
+            held = [
+                {cell.checkpoint for run in c.runs for cell in run.cells} for c in self.conditions
+            ]
+            if shared := held[0] & set().union(*held[1:]):
+                return in_time(shared)[-1]
+        return list(self.layout)[-1]
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """`paths` are the files it was read from. `warnings` names those that could not be used."""
+
+    name: str
+    groups: tuple[Group, ...]
+    manifest: Manifest = field(repr=False)
+    items: Items | None = field(repr=False)
+    paths: tuple[Path, ...] = field(repr=False)
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def title(self) -> str:
+        return self.manifest.title or self.name
+
+    @property
+    def runs(self) -> tuple[Run, ...]:
+        return tuple(run for group in self.groups for run in group.runs)
+
+    def group(self, name: str | None = None) -> Group:
+        """The group of that name, or the first."""
+        for group in self.groups:
+            if name in (None, group.name):
+                return group
+        known = series(group.name for group in self.groups)
+        raise InputError(self.name, f"there is no group '{name}'", f"The groups are {known}.")
+
+    def run_table(self) -> pd.DataFrame:
+        """One row per run, with the plain values of its metadata. No states are read."""
+        rows = []
+        for group in self.groups:
+            for run in group.runs:
+                row: dict[str, object] = {"group": group.name, "run": run.label}
+                row |= {"condition": run.condition, "seed": run.seed, "cells": len(run.cells)}
+                for key, value in run.metadata.items():
+                    if isinstance(value, str | int | float):
+                        row.setdefault(key, value)
+                rows.append(row | {"file": series(file.name for file in run.files)})
+        return pd.DataFrame(rows)
+
+
+def in_time(checkpoints: Iterable[int | None]) -> list[int | None]:
+    return sorted(set(checkpoints), key=lambda step: (step is None, step))
+
+
+def _by_depth(slices: list[str]) -> list[str]:
+    return sorted(slices, key=natural) if all(name.isdigit() for name in slices) else slices

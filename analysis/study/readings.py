@@ -1,0 +1,167 @@
+"""Runs against their controls: seed dots, the control band, agreement within, position and gap."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from analysis.study.gap import Gap, gap, row_means
+from analysis.study.model import Run
+from analysis.study.pairs import PairProvider, compute_pairs
+from analysis.study.survey import Remarks, Survey
+from analysis.study.variants import FULL
+from analysis.study.view import View
+from analysis.tables import Rows
+from analysis.text import counted
+
+# Differences under this are the measures' rounding, as in a layer that is frozen in every run.
+ROUNDING = 1e-6
+
+PLACE = ("checkpoint", "site", "slice", "variant", "measure")
+RUN_COLUMNS = ("group", "condition", "run", "seed", *PLACE, "to_controls")
+PAIR_COLUMNS = ("group", "condition", "run", "other", *PLACE, "value")
+CONDITION_COLUMNS = (
+    *("group", "condition", *PLACE, "seeds", "to_controls", "within"),
+    *("band_low", "band_high", "band_pairs", "position", *Gap._fields, "gap_closed"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """Tidy tables, with a row for every run and condition in each cell and variant of the view.
+
+    `pairs` holds each pair within a condition. `same_seed_pairs` counts the pairs of a run and a
+    control that share a seed number, whether or not the view counts them.
+    """
+
+    view: View
+    runs: pd.DataFrame
+    conditions: pd.DataFrame
+    pairs: pd.DataFrame
+    same_seed_pairs: int
+    remarks: Remarks
+
+    @property
+    def omissions(self) -> tuple[str, ...]:
+        """What the seed dots leave out."""
+        if not self.same_seed_pairs:
+            return self.remarks.omissions
+        fate = "Counted" if self.view.count_same_seed else "Left out"
+        pairs = f"{counted(self.same_seed_pairs, 'pair')} of a run and a control"
+        return (*self.remarks.omissions, f"{fate}: {pairs} that share a seed number.")
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (*self.remarks.notes, *self.omissions)
+
+
+class _Plan:
+    """Which pairs of a view's runs each reading uses."""
+
+    def __init__(self, view: View) -> None:
+        self.labels = np.array([run.label for run in view.runs], dtype=object)
+        self.conditions = np.array([run.condition for run in view.runs], dtype=object)
+        self.seeds = np.array([run.seed for run in view.runs], dtype=np.int64)
+        control = view.group.control
+        self.controls = self.conditions == (control.name if control else None)
+        others = ~np.eye(len(view.runs), dtype=bool)
+        self.same_seed = (self.seeds[:, None] == self.seeds) & self.controls & others
+        self.to_controls = self.controls & others & (view.count_same_seed | ~self.same_seed)
+        self.within = np.triu(self.conditions[:, None] == self.conditions, 1)
+        self._row = {run: row for row, run in enumerate(view.runs)}
+
+    def block(self, runs: Sequence[Run]) -> tuple[NDArray[np.intp], ...]:
+        rows = np.array([self._row[run] for run in runs], dtype=np.intp)
+        return np.ix_(rows, rows)
+
+
+def read_study(view: View, provider: PairProvider = compute_pairs) -> Readings:
+    """Read every run and condition of a view against the controls."""
+    survey, plan = Survey(view, provider), _Plan(view)
+    if view.group.control and plan.controls.sum() < 2:
+        found = "only one control run" if plan.controls.any() else "no control run in view"
+        survey.warn(f"{view.group.control.name}: there is {found}. The control band needs two.")
+    runs, conditions, pairs = Rows(RUN_COLUMNS), Rows(CONDITION_COLUMNS), Rows(PAIR_COLUMNS)
+    first, second = np.nonzero(plan.within)
+    for cell in view.cells:
+        usable = survey.usable(cell)
+        block = plan.block(usable)
+        full_gaps = np.full(len(view.conditions), np.nan)
+        for variant in view.variants:
+            matrix = np.full(plan.within.shape, np.nan)
+            if usable:
+                wanted = (plan.to_controls | plan.within)[block]
+                matrix[block] = survey.pairs(usable, cell, variant, wanted)
+            place = view.labels(cell, variant) | {"measure": view.measure.name}
+            dots = row_means(np.where(plan.to_controls, matrix, np.nan))
+            runs.add(
+                place, condition=plan.conditions, run=plan.labels, seed=plan.seeds, to_controls=dots
+            )
+            pairs.add(
+                place,
+                condition=plan.conditions[first],
+                run=plan.labels[first],
+                other=plan.labels[second],
+                value=matrix[first, second],
+            )
+            summary = _conditions(view, plan, matrix, dots)
+            gaps = np.array(summary["gap"])
+            conditions.add(place, **summary, gap_closed=1 - gaps / full_gaps)
+            if variant is FULL:
+                # A share of a gap that may be zero would be noise.
+                full_gaps = np.where(np.array(summary["gap_low"]) > ROUNDING, gaps, np.nan)
+    return Readings(
+        view,
+        runs.frame(),
+        conditions.frame(),
+        pairs.frame(),
+        int(plan.same_seed.sum()),
+        survey.remarks(),
+    )
+
+
+def _conditions(
+    view: View, plan: _Plan, matrix: NDArray[np.float64], dots: NDArray[np.float64]
+) -> dict[str, list[Any]]:
+    measured = np.isfinite(matrix.diagonal())
+    controls = plan.controls & measured
+    likeness = np.where(plan.to_controls, view.measure.sign * matrix, np.nan)[:, controls]
+    band = matrix[plan.within & controls & controls[:, None]]
+    low, high = (band.min(), band.max()) if len(band) else (math.nan, math.nan)
+    rows = []
+    for condition in view.conditions:
+        own = (plan.conditions == condition.name) & measured
+        mean = float(row_means(dots[own]))
+        is_control = condition is view.group.control
+        rows.append(
+            {
+                "condition": condition.name,
+                "seeds": int(own.sum()),
+                "to_controls": mean,
+                "within": float(row_means(matrix[own][plan.within[own]])),
+                "band_low": low,
+                "band_high": high,
+                "band_pairs": len(band),
+                "position": position(mean, low, high, high_is_alike=view.measure.high_is_alike),
+                **(Gap() if is_control else gap(likeness[controls], likeness[own]))._asdict(),
+            }
+        )
+    return {column: [row[column] for row in rows] for column in rows[0]}
+
+
+def position(value: float, low: float, high: float, *, high_is_alike: bool) -> str | None:
+    """
+    >>> [position(0.2, 0.5, 0.7, high_is_alike=alike) for alike in (True, False)]
+    ['further', 'closer']
+    """
+    if math.isnan(value) or math.isnan(low):
+        return None
+    if low - ROUNDING <= value <= high + ROUNDING:
+        return "inside"
+    return "further" if (value < low) == high_is_alike else "closer"

@@ -1,0 +1,83 @@
+"""Runs against a reference: RSA between their distances and those of some item columns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from analysis.errors import InputError
+from analysis.study.formats import digest
+from analysis.study.items import ITEMS
+from analysis.study.measures import MEASURES, pairwise
+from analysis.study.pairs import Member, PairProvider, compute_pairs
+from analysis.study.survey import Remarks, Survey
+from analysis.study.view import View
+from analysis.tables import Rows
+
+COLUMNS = (
+    *("group", "condition", "run", "seed", "checkpoint", "site", "slice", "variant"),
+    *("reference", "to_reference"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class ReferenceReadings:
+    """One row per run, cell, variant and reference. `names` are the references that were read."""
+
+    view: View
+    names: tuple[str, ...]
+    runs: pd.DataFrame
+    remarks: Remarks
+
+
+def item_columns(view: View, columns: Sequence[str]) -> NDArray[np.float64]:
+    """(items, columns) from items.csv, in the order of the group's items."""
+    if view.study.items is None:
+        raise InputError(ITEMS, "it is needed for the references and concept that study.toml names")
+    return view.study.items.numbers(columns, view.group.item_ids)
+
+
+def count_mismatch(rows: int, items: int) -> InputError:
+    return InputError(ITEMS, f"it has {rows:,} rows, but the runs have {items:,} items")
+
+
+def read_references(view: View, provider: PairProvider = compute_pairs) -> ReferenceReadings:
+    """Read every run of a view against each reference that the study names."""
+    survey, rows, rsa = Survey(view, provider), Rows(COLUMNS), MEASURES["rsa"]
+    references = {}
+    for name, columns in view.study.manifest.references.items():
+        try:
+            values = item_columns(view, columns)
+            if np.isnan(pairwise([values])).all():
+                raise InputError(f"reference '{name}'", rsa.why_undefined(values))
+            references[name] = values
+        except InputError as error:
+            survey.warn(error)
+    others = [Member(digest(values), partial(np.asarray, values)) for values in references.values()]
+    listed = len(others[0].load()) if others else 0
+
+    for cell in view.cells if others else ():
+        runs = survey.usable(cell)
+        if not runs:
+            continue
+        if (items := runs[0].cells[cell].summary().items) != listed:
+            survey.warn(count_mismatch(listed, items))
+            continue
+        wanted = np.zeros((len(runs) + len(others),) * 2, dtype=bool)
+        wanted[len(runs) :, : len(runs)] = True
+        for variant in view.variants:
+            matrix = survey.pairs(runs, cell, variant, wanted, measure=rsa, others=others)
+            for name, values in zip(references, matrix[len(runs) :, : len(runs)], strict=True):
+                rows.add(
+                    view.labels(cell, variant) | {"reference": name},
+                    condition=[run.condition for run in runs],
+                    run=[run.label for run in runs],
+                    seed=[run.seed for run in runs],
+                    to_reference=values,
+                )
+    return ReferenceReadings(view, tuple(references), rows.frame(), survey.remarks())

@@ -1,0 +1,152 @@
+"""Which runs of a view can be measured in each cell, and why the others cannot."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.errors import InputError
+from analysis.study.formats import Summary
+from analysis.study.formats.contents import Cell
+from analysis.study.measures import Measure
+from analysis.study.measures.states import CONSTANT
+from analysis.study.model import Run
+from analysis.study.pairs import Member, PairProvider, PairRequest, why_undefined
+from analysis.study.variants import FULL, Variant
+from analysis.study.view import View
+from analysis.text import series
+
+_ABSENT = "no states were saved"
+
+
+@dataclass(frozen=True)
+class Remarks:
+    """What a reader must know besides the numbers.
+
+    `warnings` are faults in the input. `notes` are normal, such as a run that lacks a cell.
+    `omissions` name the runs that a figure does not show, and `blank` says why a cell has none.
+    """
+
+    warnings: tuple[str, ...]
+    notes: tuple[str, ...]
+    omissions: tuple[str, ...]
+    blank: Mapping[Cell, str]
+
+
+class Survey:
+    """Collects the reasons as a reading works through a view's cells."""
+
+    def __init__(self, view: View, provider: PairProvider) -> None:
+        self.view = view
+        self._provider = provider
+        self._faults: dict[tuple[str, str], dict[Cell, None]] = defaultdict(dict)
+        self._warnings: dict[str, None] = dict.fromkeys(view.warnings)
+        self._blank: dict[Cell, str] = {}
+
+    def warn(self, message: object) -> None:
+        self._warnings[str(message)] = None
+
+    def leave_out(self, run: Run, cell: Cell, why: str) -> None:
+        self._faults[why, run.label][cell] = None
+
+    def usable(self, cell: Cell) -> list[Run]:
+        """The runs whose states here are sound and have the group's number of items."""
+        found: dict[Run, Summary] = {}
+        for run in self.view.runs:
+            try:
+                if cell in run.cells:
+                    found[run] = run.cells[cell].summary()
+                else:
+                    self.leave_out(run, cell, _ABSENT)
+            except InputError as error:
+                self.leave_out(run, cell, f"{error.source} cannot be read, as {error.problem}")
+        if found and all(summary.flaw == CONSTANT for summary in found.values()):
+            self._blank[cell] = CONSTANT
+            return []
+        items = self._usual_count(found)
+        runs = []
+        for run, summary in found.items():
+            if summary.items != items:
+                why = f"{summary.items:,} items were saved, where other runs have {items:,}"
+                self.leave_out(run, cell, why)
+            elif summary.flaw:
+                self.leave_out(run, cell, summary.flaw)
+            else:
+                runs.append(run)
+        if not runs:
+            self._blank[cell] = "no run can be measured"
+        return runs
+
+    def pairs(
+        self,
+        runs: Sequence[Run],
+        cell: Cell,
+        variant: Variant,
+        wanted: NDArray[np.bool_],
+        *,
+        measure: Measure | None = None,
+        others: Sequence[Member] = (),
+    ) -> NDArray[np.float64]:
+        """The wanted pairs among `runs` and then `others`."""
+        measure = measure or self.view.measure
+        members = (*(self._member(run, cell, variant) for run in runs), *others)
+        topic = repr((cell, variant.name, len(others)))
+        try:
+            matrix = self._provider(PairRequest(measure, members, wanted | wanted.T, topic))
+            for number in np.flatnonzero(np.isnan(matrix.diagonal()[: len(runs)])).tolist():
+                why = why_undefined(members[number], measure)
+                self.leave_out(
+                    runs[number], cell, why if variant is FULL else f"{variant.phrase}, {why}"
+                )
+        except InputError as error:  # A file changed after it was found usable.
+            self.warn(error)
+            return np.full(wanted.shape, np.nan)
+        return matrix
+
+    def remarks(self) -> Remarks:
+        everywhere = set(self.view.cells) - {c for c, why in self._blank.items() if why == CONSTANT}
+        alike: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for (why, label), cells in self._faults.items():
+            whole = len(cells) > 1 and everywhere <= set(cells)
+            alike[why, "in every cell" if whole else f"at {_places(list(cells))}"].append(label)
+        warnings, notes = list(self._warnings), []
+        for (why, where), labels in alike.items():
+            if why == _ABSENT:
+                notes.append(f"{series(labels)}: {why} {where.replace('every', 'any')}.")
+            else:
+                warnings.append(f"{series(labels)}: {why}. Left out {where}.")
+        if constant := [cell for cell in self._blank if cell not in everywhere]:
+            message = f"At {_places(constant)}, {CONSTANT} in every run, so nothing is measured."
+            (notes if everywhere else warnings).append(message)
+        omitted = {
+            "Excluded": self.view.excluded,
+            "Left out where missing or undefined": dict.fromkeys(run for _, run in self._faults),
+        }
+        omissions = [f"{how}: {series(runs, most=30)}." for how, runs in omitted.items() if runs]
+        return Remarks(tuple(warnings), tuple(notes), tuple(omissions), dict(self._blank))
+
+    def _usual_count(self, found: dict[Run, Summary]) -> int:
+        """The number of items that the ids give, or else that most of the group's runs have."""
+        if self.view.group.item_ids:
+            return len(self.view.group.item_ids)
+        # Controls are in every view, so letting them decide keeps hidden conditions out of it.
+        control = self.view.group.control
+        controls = Counter(s.items for r, s in found.items() if control and r in control.runs)
+        everyone = Counter(summary.items for summary in found.values())
+        return max(everyone, key=lambda items: (controls[items], everyone[items]), default=0)
+
+    def _member(self, run: Run, cell: Cell, variant: Variant) -> Member:
+        source, anchor = run.cells[cell], self.view.anchor
+        return Member(
+            f"{source.key()} {variant.name} {anchor.axis}",
+            lambda: variant.apply(source.states(), anchor),
+        )
+
+
+def _places(cells: list[Cell]) -> str:
+    more = f"; and {len(cells) - 3} more cells" if len(cells) > 4 else ""
+    return "; ".join(map(str, cells[: 3 if more else 4])) + more

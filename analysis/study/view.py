@@ -1,0 +1,144 @@
+"""A view: the part of a study that is being read, and how."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from analysis.errors import choose
+from analysis.lazy import once
+from analysis.study.formats.contents import Cell
+from analysis.study.measures import MEASURES, Measure
+from analysis.study.model import Condition, Group, Run, Study
+from analysis.study.saving import FINAL
+from analysis.study.variants import VARIANTS, Anchor, Variant
+from analysis.text import series
+
+Names = str | Iterable[str]
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    study: Study
+    group: Group
+    measure: Measure
+    variants: tuple[Variant, ...]
+    checkpoint: int | None
+    sites: tuple[str, ...]
+    conditions: tuple[Condition, ...]
+    excluded: tuple[str, ...]
+    count_same_seed: bool
+
+    @property
+    def cells(self) -> list[Cell]:
+        layout = self.group.layout[self.checkpoint]
+        return [Cell(self.checkpoint, site, name) for site in self.sites for name in layout[site]]
+
+    @property
+    def anchor(self) -> Anchor:
+        return Anchor(self.study.manifest.concept.axis or 0)
+
+    @property
+    def runs(self) -> tuple[Run, ...]:
+        return self._distinct[0]
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return (*self.study.warnings, *self.group.warnings, *self._distinct[1])
+
+    def describe(self, *details: str, timed: bool = True) -> str:
+        """The study, group and checkpoint, as a subtitle."""
+        words = [self.study.title, self.group.title]
+        if timed and self.checkpoint is not None:
+            words.append(f"step {self.checkpoint:,}")
+        return " · ".join(dict.fromkeys([*words, *details]))
+
+    def labels(self, cell: Cell, variant: Variant | None = None) -> dict[str, object]:
+        """The columns that say where a row of results belongs."""
+        place = {"group": self.group.name, **cell._asdict()}
+        return place if variant is None else place | {"variant": variant.name}
+
+    @once
+    def _distinct(self) -> tuple[tuple[Run, ...], list[str]]:
+        """The runs shown. Copies of one run count once in a condition."""
+        runs = [run for c in self.conditions for run in c.runs if run.label not in self.excluded]
+        warnings = []
+        for copies in _identical(runs, self.cells[::-1]):
+            firsts = {run.condition: run for run in reversed(copies)}
+            repeats = [run for run in copies if run is not firsts[run.condition]]
+            runs = [run for run in runs if run not in repeats]
+            outcome = (
+                f"A run counts once, so this leaves out {series(run.label for run in repeats)}."
+                if repeats
+                else "Check that one file was not copied over another."
+            )
+            names = series(run.label for run in copies)
+            warnings.append(f"{names}: their states are identical in every cell. {outcome}")
+        return tuple(runs), warnings
+
+
+def select(
+    study: Study,
+    *,
+    group: str | None = None,
+    measure: str = "rsa",
+    variants: Names = "full",
+    checkpoint: int | str | None = None,
+    sites: Names = (),
+    conditions: Names = (),
+    exclude: Names = (),
+    count_same_seed: bool = False,
+) -> View:
+    """Choose what to read. Left out, it is the first group's last checkpoint, and all the rest.
+
+    The control is always included. `exclude` takes run labels, such as `lam0.1-s3`.
+    `count_same_seed` counts pairs of a run and a control that share a seed number.
+    """
+    chosen = study.group(group)
+    steps = {checkpoint_name(step): step for step in chosen.layout}
+    step = chosen.last_checkpoint
+    if checkpoint is not None:
+        step = choose(steps, str(checkpoint), "checkpoint")
+    site_names = list(chosen.layout[step])
+    shown = _subset([c.name for c in chosen.conditions], conditions, "condition")
+    return View(
+        study=study,
+        group=chosen,
+        measure=choose(MEASURES, measure, "measure"),
+        variants=tuple(
+            VARIANTS[name] for name in _subset(VARIANTS, variants, "variant") or ["full"]
+        ),
+        checkpoint=step,
+        sites=_subset(site_names, sites, "site") or tuple(site_names),
+        conditions=tuple(
+            c for c in chosen.conditions if not shown or c.name in shown or c is chosen.control
+        ),
+        excluded=_subset([run.label for run in chosen.runs], exclude, "run"),
+        count_same_seed=count_same_seed,
+    )
+
+
+def checkpoint_name(checkpoint: int | None) -> str:
+    return FINAL if checkpoint is None else str(checkpoint)
+
+
+def _subset(known: Iterable[str], names: Names, kind: str) -> tuple[str, ...]:
+    """The named ones, in the study's order."""
+    options = {name: name for name in known}
+    picked = {choose(options, n, kind) for n in ([names] if isinstance(names, str) else names)}
+    return tuple(name for name in options if name in picked)
+
+
+def _identical(runs: list[Run], likeliest_to_differ: list[Cell]) -> list[list[Run]]:
+    """Sets of runs with the same states everywhere. Usually the first cell tells all apart."""
+    cells = dict.fromkeys([*likeliest_to_differ, *(cell for run in runs for cell in run.cells)])
+    suspects = [runs]
+    for cell in cells:
+        alike: dict[object, list[Run]] = {}
+        for number, suspect in enumerate(suspects):
+            for run in suspect:
+                alike.setdefault((number, run.fingerprint(cell)), []).append(run)
+        suspects = [copies for copies in alike.values() if len(copies) > 1]
+        if not suspects:
+            break
+    return suspects

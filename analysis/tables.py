@@ -1,0 +1,56 @@
+"""Tidy tables: building them, and handing them over as JSON or CSV."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+_FORMULA = r"^(?=[=+\-@\t\r])"
+
+
+class Rows:
+    """A table built in blocks of rows, each block with some values that all its rows share."""
+
+    def __init__(self, columns: Sequence[str]) -> None:
+        self._columns = columns
+        self._lengths: list[int] = []
+        self._shared: list[Mapping[str, object]] = []
+        self._own: list[dict[str, NDArray[Any]]] = []
+
+    def add(self, shared: Mapping[str, object], **own: ArrayLike) -> None:
+        arrays = {name: np.asarray(values) for name, values in own.items()}
+        self._lengths.append(len(next(iter(arrays.values()))))
+        self._shared.append(shared)
+        self._own.append(arrays)
+
+    def frame(self) -> pd.DataFrame:
+        if not self._lengths:
+            return pd.DataFrame(columns=list(self._columns))
+        return pd.DataFrame({name: self._column(name) for name in self._columns})
+
+    def _column(self, name: str) -> Any:
+        if name in self._own[0]:
+            return np.concatenate([block[name] for block in self._own])
+        return pd.Series([block[name] for block in self._shared]).array.repeat(self._lengths)
+
+
+def records(table: pd.DataFrame) -> list[dict[Any, Any]]:
+    """Rows for strict JSON, with None for a missing value."""
+    return table.astype(object).where(table.notna(), None).to_dict("records")
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    """CSV in which text stays text: a spreadsheet would run a name like `=cmd()` as a formula."""
+
+    def guard(text: pd.Series[Any]) -> pd.Series[Any]:
+        if pd.api.types.is_numeric_dtype(text):
+            return text
+        return text.astype("str").str.replace(_FORMULA, "'", regex=True)
+
+    safe = table.apply(guard) if len(table) else table
+    header = list(guard(pd.Series(table.columns)))
+    return safe.to_csv(index=False, header=header, lineterminator="\n")

@@ -1,0 +1,54 @@
+"""Small pieces of English for messages and headlines."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable
+
+MISSING = "–"
+
+
+def number(value: float, decimals: int = 3, unit: str = "") -> str:
+    """
+    >>> number(-0.25), number(-1e-9), number(math.nan), number(12.3, 0, "%")
+    ('−0.250', '0.000', '–', '12%')
+    """
+    return MISSING if math.isnan(value) else f"{value:z.{decimals}f}{unit}".replace("-", "−")
+
+
+def series(words: Iterable[object], *, most: int = 6, joiner: str = "and") -> str:
+    """A list in prose, cut short when it is long.
+
+    >>> series(["a", "b", "c"])
+    'a, b and c'
+    >>> series("abcde", most=2)
+    'a, b and 3 more'
+    """
+    parts = [str(word) for word in words]
+    if len(parts) > most + 1:
+        parts = [*parts[:most], f"{len(parts) - most:,} more"]
+    return f"{', '.join(parts[:-1])} {joiner} {parts[-1]}" if len(parts) > 1 else "".join(parts)
+
+
+def counted(count: int, noun: str) -> str:
+    """
+    >>> counted(1, "run"), counted(1200, "run")
+    ('1 run', '1,200 runs')
+    """
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def sentence(text: str) -> str:
+    """Capitalise the project's own words. Names keep their case, so never start with one."""
+    return f"{text[:1].upper()}{text[1:]}."
+
+
+def natural(name: str) -> list[tuple[float, str]]:
+    """A sort key that reads numbers as numbers.
+
+    >>> sorted(["layer10", "layer2", "lam0.5", "lam0.02"], key=natural)
+    ['lam0.02', 'lam0.5', 'layer2', 'layer10']
+    """
+    parts = re.split(r"([0-9]+(?:\.[0-9]+)?)", name)
+    return [(float(part), "") if n % 2 else (0, part.lower()) for n, part in enumerate(parts)]
