@@ -1,0 +1,124 @@
+// The parts that must run in the browser: the address bar, the clipboard and image downloads.
+(() => {
+  "use strict";
+
+  const WIDTHS = [1200, 960, 720, 480, 320];
+  const PAGE_MARGINS = 90;
+  const PNG_SCALE = 3;
+  const dash = (window.dash_clientside = window.dash_clientside || {});
+  let sharing = null;
+  let visits = 0;
+
+  const route = () => ({ path: location.pathname, search: location.search, visit: ++visits });
+  const showRoute = () => dash.set_props("route", { data: route() });
+
+  function go(url) {
+    history.pushState(null, "", url);
+    scrollTo(0, 0);
+    showRoute();
+  }
+
+  // Figures are laid out for a few widths, and stretch between them.
+  const layoutWidth = () => WIDTHS.find((width) => width <= innerWidth - PAGE_MARGINS) || 320;
+  let lastWidth = layoutWidth();
+  addEventListener("resize", () => {
+    if (layoutWidth() !== lastWidth) dash.set_props("width", { data: (lastWidth = layoutWidth()) });
+  });
+  addEventListener("popstate", showRoute);
+
+  function search(controls) {
+    const pairs = controls.flatMap(({ id, value }) => [value ?? []].flat().map((v) => [id.param, v]));
+    return new URLSearchParams(pairs).toString();
+  }
+
+  dash.seedband = {
+    start(settings) {
+      sharing = settings.sharing;
+      return [route(), layoutWidth()];
+    },
+
+    // See dashboard/components/controls.py for the scopes.
+    writeQuery(_values, lastView, lastDetail) {
+      const { inputs_list: [controls], triggered_id: changed } = dash.callback_context;
+      const [scope, ...kept] = changed?.scope.split(" ") ?? [];
+      if (scope === "page" && typeof lastView === "string") {
+        const survives = ({ id }) => !kept.length || [changed.param, ...kept].includes(id.param);
+        go(`?${search(controls.filter(survives))}`);
+        return [dash.no_update, dash.no_update];
+      }
+      history.replaceState(null, "", `?${search(controls)}`);
+      const view = search(controls.filter(({ id }) => id.scope !== "detail"));
+      const detail = search(controls.filter(({ id }) => id.scope === "detail"));
+      return [view === lastView ? dash.no_update : view, detail === lastDetail ? dash.no_update : detail];
+    },
+  };
+
+  function shareableLink() {
+    const url = new URL(location.href);
+    if (sharing) {
+      if (/^(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1?\])$/.test(url.hostname)) url.hostname = sharing.host;
+      url.searchParams.set("token", sharing.token);
+    }
+    return url.href;
+  }
+
+  // Browsers withhold navigator.clipboard over plain http, but the copy event works everywhere.
+  function copy(text, button) {
+    const fill = (event) => {
+      event.clipboardData.setData("text/plain", text);
+      event.preventDefault();
+    };
+    document.addEventListener("copy", fill);
+    const copied = document.execCommand("copy");
+    document.removeEventListener("copy", fill);
+    if (!copied) return prompt("Copy this:", text);
+    button.dataset.done = "Copied";
+    setTimeout(() => delete button.dataset.done, 1500);
+  }
+
+  async function download(button) {
+    const { data, layout } = button.closest("figure").querySelector(".js-plotly-plot");
+    const { name, paper } = layout.meta;
+    const format = button.dataset.download;
+    const size = { width: paper.width, height: paper.height, scale: format === "png" ? PNG_SCALE : 1 };
+    const href = await Plotly.toImage({ data, layout: paper }, { format, ...size });
+    Object.assign(document.createElement("a"), { href, download: `${name}.${format}` }).click();
+  }
+
+  const CLICKS = {
+    "a[data-route]"(link, event) {
+      if (event.metaKey || event.ctrlKey || event.shiftKey) return;
+      event.preventDefault();
+      go(link.href);
+    },
+    "#copy-link": (button) => copy(shareableLink(), button),
+    "[data-download]": download,
+    ".fold": (button) => (button.ariaExpanded = String(button.ariaExpanded !== "true")),
+  };
+
+  document.addEventListener("click", (event) => {
+    for (const [selector, act] of Object.entries(CLICKS)) {
+      const target = event.target.closest(selector);
+      if (target) act(target, event);
+    }
+    if (!event.target.closest(".more, .dash-dropdown-content")) closeMenus();
+  });
+  document.addEventListener("keydown", (event) => event.key === "Escape" && closeMenus());
+
+  function closeMenus() {
+    document.querySelectorAll(".more[open]").forEach((menu) => (menu.open = false));
+  }
+
+  // Dash keeps the last figures when a request fails, which would pass for the new view's.
+  const send = window.fetch;
+  window.fetch = async (...request) => {
+    try {
+      const response = await send(...request);
+      if (!response.ok) document.body.classList.add("is-offline");
+      return response;
+    } catch (error) {
+      if (error.name !== "AbortError") document.body.classList.add("is-offline");
+      throw error;
+    }
+  };
+})();

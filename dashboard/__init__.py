@@ -1,0 +1,1 @@
+"""The Seedband dashboard. Run it with `python -m dashboard`."""

@@ -1,0 +1,117 @@
+"""Who may see the dashboard: this machine alone, or anyone who has the token."""
+
+from __future__ import annotations
+
+import hashlib
+import hmac
+import ipaddress
+import secrets
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote, urlencode, urlsplit
+
+from werkzeug import Request, Response
+from werkzeug.utils import redirect
+
+from analysis import InputError
+from analysis.files import write_whole
+
+if TYPE_CHECKING:
+    from _typeshed.wsgi import StartResponse, WSGIApplication, WSGIEnvironment
+
+_SECRET_BYTES = 32
+_COOKIE_SECONDS = 365 * 24 * 3600
+
+
+@dataclass(frozen=True)
+class Sharing:
+    """`host` is the name by which colleagues reach this machine."""
+
+    token: str
+    host: str
+
+
+def is_loopback(host: str) -> bool:
+    """
+    >>> [is_loopback(host) for host in ("localhost", "::1", "0.0.0.0", "127.0.0.1.example.org")]
+    [True, True, False, False]
+    """
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def share_token(state_folder: Path, roots: Sequence[Path]) -> str:
+    """The same for the same served folders, so links outlive a restart but open nothing else."""
+    path = state_folder / "secret"
+    try:
+        if not path.exists() or path.stat().st_size != _SECRET_BYTES:
+            state_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with write_whole(path) as partial:
+                partial.touch(mode=0o600)
+                partial.write_bytes(secrets.token_bytes(_SECRET_BYTES))
+        secret = path.read_bytes()
+    except OSError as error:
+        raise InputError(
+            path,
+            f"the secret behind the sharing token cannot be kept here ({error.strerror})",
+            "Set XDG_STATE_HOME to a private folder that you can write.",
+        ) from error
+    return hmac.new(secret, b"\0".join(sorted(map(bytes, roots))), "sha256").hexdigest()[:32]
+
+
+class Guard:
+    """WSGI middleware in front of every route, so that none can be forgotten."""
+
+    def __init__(self, app: WSGIApplication, sharing: Sharing | None) -> None:
+        self._app = app
+        self._sharing = sharing
+
+    def __call__(self, environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
+        request = Request(environ, populate_request=False, shallow=True)
+        if self._sharing is None:
+            instead = _check_host(request)
+        else:
+            instead = _check_token(request, self._sharing.token)
+        return (self._app if instead is None else instead)(environ, start)
+
+
+def _check_host(request: Request) -> Response | None:
+    """A web page can point its own name at 127.0.0.1, but its requests still carry that name."""
+    try:
+        host = urlsplit(f"//{request.headers.get('Host', '')}").hostname or ""
+    except ValueError:
+        host = ""
+    if is_loopback(host):
+        return None
+    return _refusal(
+        "Seedband answers only at localhost. Start it with --share to use another name."
+    )
+
+
+def _check_token(request: Request, token: str) -> Response | None:
+    def matches(given: str) -> bool:
+        return hmac.compare_digest(given.encode(errors="replace"), token.encode())
+
+    # Browsers send a host's cookies to all its ports, so each server's has its own name.
+    cookie = f"seedband-{hashlib.sha256(token.encode()).hexdigest()[:8]}"
+    if request.method == "GET" and matches(request.args.get("token", "")):
+        rest = urlencode([pair for pair in request.args.items(multi=True) if pair[0] != "token"])
+        # Relative to the last segment, it stays on this server behind any proxy.
+        here = f"./{quote(request.path.rpartition('/')[2])}"
+        response = redirect(f"{here}?{rest}" if rest else here)
+        response.set_cookie(cookie, token, max_age=_COOKIE_SECONDS, httponly=True, samesite="Lax")
+        return response
+    if matches(request.cookies.get(cookie, "")):
+        return None
+    return _refusal(
+        "This Seedband needs its token. Open the whole link that was printed when it started, "
+        "or ask a colleague who has it open to use Copy link."
+    )
+
+
+def _refusal(text: str) -> Response:
+    return Response(text, status=403, mimetype="text/plain")

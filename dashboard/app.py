@@ -1,0 +1,127 @@
+"""The Dash application: the frame round every page, and the way to each of them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from dash import ALL, ClientsideFunction, Dash, Input, Output, State, dcc, html
+from flask import Response
+
+from analysis import InputError
+from analysis.study.pairs import PairProvider, compute_pairs
+from dashboard.access import Guard, Sharing
+from dashboard.catalog import Catalog, bundled
+from dashboard.components import notices
+from dashboard.components.controls import link
+from dashboard.pages import home, study
+from dashboard.site import Site, parse_query
+
+MAX_REQUEST_BYTES = 2**20
+PAGES = {"": home, "study": study}
+
+_HEADERS = {
+    # Dash and Plotly need inline code. Nothing may come from, or go to, another origin.
+    "Content-Security-Policy": "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; "
+    "frame-ancestors 'self'; form-action 'self'; base-uri 'self'",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+_INDEX = """<!DOCTYPE html>
+<html lang="en">
+<head>{%metas%}<title>{%title%}</title><link rel="icon" href="ICON">{%css%}</head>
+<body>{%app_entry%}<footer>{%config%}{%scripts%}{%renderer%}</footer></body>
+</html>"""
+
+
+def create_app(
+    paths: Sequence[str | os.PathLike[str]] = (),
+    *,
+    provider: PairProvider = compute_pairs,
+    url_prefix: str = "/",
+    sharing: Sharing | None = None,
+) -> Dash:
+    """Serve `paths`, or the samples. Without `sharing` it answers only at localhost."""
+    site = Site(Catalog(paths or [bundled("samples")]), provider, url_prefix)
+    app = Dash(
+        __name__,
+        title="Seedband",
+        update_title=None,
+        index_string=_INDEX.replace("ICON", site.url("assets/icon.svg")),
+        assets_folder=str(bundled("assets")),
+        url_base_pathname=url_prefix,
+        suppress_callback_exceptions=True,
+        enable_mcp=False,
+        shared_storage=None,
+    )
+    app.layout = _frame(site, sharing)
+    _connect(app, site)
+    for page in PAGES.values():
+        page.register(app, site)
+
+    server = app.server
+    server.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
+    server.wsgi_app = Guard(server.wsgi_app, sharing)
+    server.after_request(_add_headers)
+    server.register_error_handler(
+        InputError, lambda error: Response(str(error), status=400, mimetype="text/plain")
+    )
+    return app
+
+
+def _add_headers(response: Response) -> Response:
+    response.headers.update(_HEADERS)
+    return response
+
+
+def _frame(site: Site, sharing: Sharing | None) -> html.Div:
+    brand = [html.Img(src=site.url("assets/icon.svg"), alt=""), "Seedband"]
+    return html.Div(
+        [
+            html.Header(
+                [
+                    link(brand, site.url(), className="brand"),
+                    html.Nav(id="pages"),
+                    html.Button("Copy link", id="copy-link", className="button"),
+                ],
+                className="masthead",
+            ),
+            html.Div(
+                "The server did not answer, so this page may not match its controls. "
+                "Check that Seedband is still running, then reload.",
+                className="offline",
+                role="alert",
+            ),
+            html.Main(notices.waiting("Loading…"), id="page"),
+            dcc.Store(id="settings", data={"sharing": sharing and asdict(sharing)}),
+            *(dcc.Store(id=name) for name in ("route", "width")),
+            # Plotly is large. This starts loading it while the server reads the first view.
+            html.Div(dcc.Graph(config={"staticPlot": True}), hidden=True),
+        ]
+    )
+
+
+def _connect(app: Dash, site: Site) -> None:
+    def script(name: str, *dependencies: Any, **options: Any) -> None:
+        app.clientside_callback(ClientsideFunction("seedband", name), *dependencies, **options)
+
+    script("start", Output("route", "data"), Output("width", "data"), Input("settings", "data"))
+    script(
+        "writeQuery",
+        [Output(store, "data") for store in ("view-query", "detail-query")],
+        Input({"param": ALL, "scope": ALL}, "value"),
+        [State(store, "data") for store in ("view-query", "detail-query")],
+    )
+
+    @app.callback(Output("page", "children"), Output("pages", "children"), Input("route", "data"))
+    def show_page(route: dict[str, str]) -> tuple[Any, Any]:
+        path = str(route["path"]).removeprefix(site.prefix).strip("/")
+        tabs = [
+            link(page.TITLE, site.url(name), aria_current="page" if name == path else "false")
+            for name, page in PAGES.items()
+        ]
+        if path not in PAGES:
+            return notices.failed("There is no such page", "Home lists what is being served."), tabs
+        return notices.guarded(lambda: PAGES[path].layout(site, parse_query(route["search"]))), tabs

@@ -1,0 +1,98 @@
+"""Figures and tables on the page, each with its downloads."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any
+from urllib.parse import quote
+
+import pandas as pd
+from dash import dcc, html
+from flask import Response
+
+from analysis.figures import layout
+from analysis.figures.chart import Chart
+from analysis.tables import csv_text
+from dashboard.components.controls import attrs
+
+MOST_ROWS = 200
+_GRAPH: Any = {
+    **{"displayModeBar": False, "displaylogo": False, "showSendToCloud": False},
+    **{"responsive": True, "doubleClick": False, "showTips": False},
+}
+
+
+def figure_card(chart: Chart, width: int, csv_url: str, *, kind: str = "") -> html.Figure:
+    """The paper layout travels with the figure, so a download holds exactly the numbers shown."""
+    screen = layout.layout(chart, width)
+    screen["meta"] = {"name": chart.name, "paper": layout.layout(chart)}
+    images = [
+        html.Button(
+            form.upper(),
+            className="button",
+            title=f"Download this figure as {form.upper()}",
+            **attrs(data_download=form),
+        )
+        for form in ("png", "svg")
+    ]
+    return html.Figure(
+        [
+            heading(chart.title, *images, csv_link(csv_url), detail=chart.detail),
+            dcc.Graph(
+                figure={"data": layout.traces(chart), "layout": screen},
+                config=_GRAPH,
+                style={"height": screen["height"]},
+            ),
+            html.Figcaption([chart.caption, *(html.Strong(f" {note}") for note in chart.notes)]),
+        ],
+        className=f"card {kind}".strip(),
+        key=f"{chart.title} {width}",  # A graph reused for another figure would keep its old size.
+    )
+
+
+def table_card(
+    title: str,
+    table: pd.DataFrame,
+    csv_url: str,
+    caption: str,
+    *,
+    numeric: Collection[str] = (),
+    detail: str = "",
+) -> html.Section:
+    """`table` holds text, ready to show."""
+    classes = ["number" if column in numeric else None for column in table.columns]
+    head = html.Tr([html.Th(c, className=k) for c, k in zip(table.columns, classes, strict=True)])
+    rows = [
+        html.Tr([html.Td(value, className=k) for value, k in zip(row, classes, strict=True)])
+        for row in table.head(MOST_ROWS).to_numpy().tolist()
+    ]
+    if len(table) > MOST_ROWS:
+        caption += f" These are the first {MOST_ROWS} of {len(table):,} rows; the CSV has them all."
+    return html.Section(
+        [
+            heading(title, csv_link(csv_url), detail=detail),
+            html.Div(
+                html.Table([html.Thead(head), html.Tbody(rows)]), className="scroll", tabIndex=0
+            ),
+            html.P(caption, className="caption"),
+        ],
+        className="card",
+    )
+
+
+def heading(title: str, *actions: Any, detail: str = "") -> html.Div:
+    words = html.H2([title, html.Small(f" {detail}") if detail else None])
+    return html.Div([words, html.Div(actions, className="actions")], className="card-head")
+
+
+def csv_link(url: str) -> html.A:
+    return html.A("CSV", href=url, download="", className="button", title="Download the numbers")
+
+
+def csv_response(table: pd.DataFrame, name: str) -> Response:
+    return download(csv_text(table), f"{name}.csv", "text/csv")
+
+
+def download(text: str, name: str, mimetype: str) -> Response:
+    disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}"
+    return Response(text, mimetype=mimetype, headers={"Content-Disposition": disposition})

@@ -1,0 +1,86 @@
+"""Controls whose values live in the URL.
+
+Each has the id `{"param": name, "scope": scope}`, and one client-side callback writes them all to
+the address bar. The scope says what a change redraws: "view" everything, "detail" only the open
+tab, and "page" the controls too. "page" may be followed by the parameters that survive it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from dash import dcc, html, stringify_id
+
+_SEARCHABLE_FROM = 12
+
+
+def attrs(**values: Any) -> dict[str, Any]:
+    """HTML attributes with a hyphen, such as `data_route` for `data-route`."""
+    return {name.replace("_", "-"): value for name, value in values.items()}
+
+
+def link(children: Any, href: str, **attributes: Any) -> html.A:
+    """A link within the dashboard, which the script follows without reloading."""
+    return html.A(children, href=href, **attrs(data_route="", **attributes))
+
+
+def query_stores() -> list[dcc.Store]:
+    return [dcc.Store(id="view-query"), dcc.Store(id="detail-query")]
+
+
+def dropdown(
+    label: str,
+    param: str,
+    options: Mapping[str, str],
+    value: str | Sequence[str] | None,
+    *,
+    scope: str = "view",
+    placeholder: str = "",
+    hidden: bool = False,
+) -> html.Div:
+    """A list `value` makes it a multiple choice. With a `placeholder` it may be left empty."""
+    identity = {"param": param, "scope": scope}
+    several = not isinstance(value, str | None)
+    control = dcc.Dropdown(
+        id=identity,
+        options=[{"value": name, "label": title} for name, title in options.items()],
+        value=value,
+        multi=several,
+        clearable=bool(placeholder),
+        searchable=len(options) >= _SEARCHABLE_FROM,
+        placeholder=placeholder,
+        closeOnSelect=not several,
+        maxHeight=360,
+        labels={"selected_count": "{num_selected}"},
+    )
+    caption = html.Label(label, htmlFor=stringify_id(identity))
+    return html.Div([caption, control], className=f"field field-{param}", hidden=hidden)
+
+
+def switch(label: str, param: str, *, on: bool) -> dcc.Checklist:
+    identity = {"param": param, "scope": "view"}
+    return dcc.Checklist([{"value": "1", "label": label}], ["1"] * on, id=identity)
+
+
+def tabs(options: Mapping[str, str], value: str) -> dcc.RadioItems:
+    return dcc.RadioItems(
+        [{"value": name, "label": title} for name, title in options.items()],
+        value,
+        id={"param": "tab", "scope": "detail"},
+        className="tabs",
+    )
+
+
+def bar(fields: Sequence[Any], more: Sequence[Any] = ()) -> html.Div:
+    """On a narrow screen the fields fold away behind one button."""
+    extra = html.Details(
+        [html.Summary("More", className="button"), html.Div(more)], className="more"
+    )
+    return html.Div(
+        [
+            html.Button("Options", className="button fold", **attrs(aria_expanded="false")),
+            html.Div([*fields, extra if more else None], className="fields"),
+        ],
+        className="bar",
+    )

@@ -1,0 +1,1 @@
+"""The pages. Their callbacks only load, call and render."""

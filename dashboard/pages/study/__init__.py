@@ -1,0 +1,82 @@
+"""Study: many runs against their controls."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from dash import Dash, Input, Output, html
+from flask import Response, request
+
+from analysis import InputError
+from analysis.errors import choose
+from analysis.figures import study_parts
+from analysis.figures.study_set import STUDY_FIGURES
+from analysis.text import counted
+from dashboard.components import cards, controls, notices
+from dashboard.pages.study import bar, tabs
+from dashboard.pages.study.answer import answer
+from dashboard.pages.study.query import interpret
+from dashboard.site import Query, Site, parse_query
+
+TITLE = "Study"
+
+
+def layout(site: Site, query: Query) -> list[Any]:
+    asked = interpret(site, query)
+    runs = counted(len(asked.results.view.group.runs), "run")
+    titles = {name: tab.title for name, tab in tabs.TABS.items()}
+    body = [
+        notices.warnings(asked.ignored),
+        html.Div(notices.waiting(f"Reading {runs}…"), id="study-main", className="result"),
+        html.Div(
+            [
+                controls.tabs(titles, tabs.tab_name(query)),
+                html.Div(bar.cell_picker(asked), id="study-cell", hidden=True),
+            ],
+            className="tab-row",
+        ),
+        html.Div(id="study-tab", className="result"),
+    ]
+    return [
+        bar.control_bar(site, asked, query),
+        html.Div(body, className="content"),
+        *controls.query_stores(),
+    ]
+
+
+def register(app: Dash, site: Site) -> None:
+    view, detail = Input("view-query", "data"), Input("detail-query", "data")
+    width = Input("width", "data")
+
+    def page(query: Query, pixels: int) -> tabs.Page:
+        return tabs.Page(site, query, interpret(site, query).results, max(280, int(pixels)))
+
+    @app.callback(Output("study-main", "children"), view, width)
+    def show_main(search: str, pixels: int) -> Any:
+        def render() -> list[Any]:
+            shown = page(parse_query(search), pixels)
+            return [*answer(shown.results.readings), *tabs.figures("to-controls", shown)]
+
+        return notices.guarded(render)
+
+    @app.callback(
+        Output("study-tab", "children"), Output("study-cell", "hidden"), view, detail, width
+    )
+    def show_tab(search: str, more: str, pixels: int) -> tuple[Any, bool]:
+        query = parse_query(search, more)
+        tab = tabs.TABS[tabs.tab_name(query)]
+        return notices.guarded(lambda: tab.render(page(query, pixels))), not tab.by_cell
+
+    def download_csv() -> Response:
+        results = interpret(site, request.args).results
+        name = request.args.get("table", "")
+        if name in ("conditions", "runs"):
+            table = tabs.run_table(results) if name == "runs" else results.readings.conditions
+            return cards.csv_response(table, study_parts.name(results.view, name))
+        charts = choose(STUDY_FIGURES, name, "table")(results).charts
+        number = request.args.get("n", 0, type=int)
+        if not 0 <= number < len(charts):
+            raise InputError(name, f"it has no figure {number}")
+        return cards.csv_response(charts[number].table, charts[number].name)
+
+    app.server.add_url_rule(site.url("study.csv"), view_func=download_csv)

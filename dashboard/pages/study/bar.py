@@ -1,0 +1,92 @@
+"""The Study page's controls."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from dash import html
+
+from analysis import MEASURES, VARIANTS
+from analysis.study.view import checkpoint_name
+from dashboard.components import controls
+from dashboard.pages.study.query import Asked, site_names
+from dashboard.site import Query, Site
+
+
+def control_bar(site: Site, asked: Asked, query: Query) -> html.Div:
+    view = asked.results.view
+    study, group = view.study, view.group
+
+    def several(label: str, param: str, options: Mapping[str, str], none: str) -> html.Div:
+        chosen = [value for value in query.getlist(param) if value in options]
+        return controls.dropdown(label, param, options, chosen, placeholder=none)
+
+    control = controls.dropdown(
+        "Control",
+        "control",
+        {condition.name: condition.title for condition in group.conditions},
+        group.control.name if group.control else None,
+        scope="page",
+        placeholder="" if group.control else "Choose",
+    )
+    steps = {checkpoint_name(s): "Final" if s is None else f"Step {s:,}" for s in group.layout}
+    fields = [
+        controls.dropdown(
+            "Study",
+            "study",
+            {name: name for name in (*site.catalog.study_names(), asked.name)},
+            asked.name,
+            scope="page measure tab",
+        ),
+        controls.dropdown(
+            "Group",
+            "group",
+            {other.name: other.title for other in study.groups},
+            group.name,
+            scope="page study measure variant same_seed tab",
+            hidden=len(study.groups) == 1,
+        ),
+        None if group.control else control,
+        controls.dropdown(
+            "Measure", "measure", {m.name: m.short for m in MEASURES.values()}, view.measure.name
+        ),
+        controls.dropdown(
+            "Variants",
+            "variant",
+            {variant.name: variant.title for variant in VARIANTS.values()},
+            [variant.name for variant in view.variants],
+        ),
+        several("Sites", "site", {name: name for name in site_names(group)}, "All"),
+        controls.dropdown(
+            "Checkpoint",
+            "checkpoint",
+            steps,
+            checkpoint_name(view.checkpoint),
+            hidden=list(group.layout) == [None],
+        ),
+        several(
+            "Conditions",
+            "condition",
+            {c.name: c.title for c in group.conditions if c is not group.control},
+            "All",
+        ),
+        several("Exclude runs", "exclude", {run.label: run.label for run in group.runs}, "None"),
+    ]
+    same_seed = controls.switch(
+        "Count pairs of a run and a control that share a seed", "same_seed", on=view.count_same_seed
+    )
+    return controls.bar(fields, [control if group.control else None, same_seed])
+
+
+def cell_picker(asked: Asked) -> html.Div:
+    group = asked.results.view.group
+    cells = dict.fromkeys(str(cell) for run in group.runs for cell in run.cells)
+    focus = asked.results.focus
+    return controls.dropdown(
+        "Cell",
+        "cell",
+        {name: name for name in cells},
+        focus if focus in cells else None,
+        scope="detail",
+        placeholder="Widest gap",
+    )

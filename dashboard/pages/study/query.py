@@ -1,0 +1,65 @@
+"""From a URL's query to the view that it asks for."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from analysis import MEASURES, VARIANTS, InputError, Study, select
+from analysis.study.model import Group
+from analysis.study.results import Results
+from analysis.study.view import checkpoint_name
+from dashboard.site import Query, Site
+
+
+@dataclass(frozen=True, eq=False)
+class Asked:
+    """`ignored` says which parts of the link no longer match the study."""
+
+    name: str
+    results: Results
+    ignored: list[str]
+
+
+def default_variants(study: Study) -> list[str]:
+    """Dropping a coordinate means something only where the study anchors one."""
+    return ["full"] if study.manifest.concept.axis is None else ["full", "drop-axis"]
+
+
+def site_names(group: Group) -> list[str]:
+    steps = (group.last_checkpoint, *group.layout)
+    return list(dict.fromkeys(site for step in steps for site in group.layout[step]))
+
+
+def interpret(site: Site, query: Query) -> Asked:
+    """A link outlives changes to the folder, so what no longer exists is reported and skipped."""
+    ignored = []
+
+    def known(param: str, options: Collection[str], kind: str = "") -> list[str]:
+        for value in query.getlist(param):
+            if value not in options:
+                ignored.append(f"The link names the {kind or param} '{value}', which is not here.")
+        return [value for value in query.getlist(param) if value in options]
+
+    def first(param: str, options: Collection[str]) -> str | None:
+        return next(iter(known(param, options)), None)
+
+    name = query.get("study") or next(iter(site.catalog.study_names()), None)
+    if name is None:
+        raise InputError("Study", "no study is being served", "Home says how to add one.")
+    study = site.catalog.study(name, query.get("control"))
+    group = study.group(first("group", [group.name for group in study.groups]))
+    steps = {checkpoint_name(step): step for step in group.layout}
+    step = first("checkpoint", steps) or checkpoint_name(group.last_checkpoint)
+    view = select(
+        study,
+        group=group.name,
+        measure=first("measure", MEASURES) or "rsa",
+        variants=known("variant", VARIANTS) or default_variants(study),
+        checkpoint=step,
+        sites=[s for s in known("site", site_names(group)) if s in group.layout[steps[step]]],
+        conditions=known("condition", [condition.name for condition in group.conditions]),
+        exclude=known("exclude", [run.label for run in group.runs], "run"),
+        count_same_seed=query.get("same_seed") == "1",
+    )
+    return Asked(name, Results(view, site.provider, query.get("cell")), ignored)

@@ -1,0 +1,29 @@
+"""What the pages of one server have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from urllib.parse import parse_qsl, urlencode
+
+from werkzeug.datastructures import MultiDict
+
+from analysis.study.pairs import PairProvider
+from dashboard.catalog import Catalog
+
+Query = MultiDict[str, str]
+
+
+@dataclass(frozen=True)
+class Site:
+    catalog: Catalog
+    provider: PairProvider
+    prefix: str = "/"
+
+    def url(self, path: str = "", query: Mapping[str, object] | None = None) -> str:
+        pairs = query.to_dict(flat=False) if isinstance(query, MultiDict) else query
+        return f"{self.prefix}{path}" + (f"?{urlencode(pairs, doseq=True)}" if pairs else "")
+
+
+def parse_query(*searches: str | None) -> Query:
+    return MultiDict(pair for search in searches for pair in parse_qsl((search or "").lstrip("?")))

@@ -1,0 +1,69 @@
+import numpy as np
+import plotly.graph_objects as go
+import pytest
+
+import analysis
+from analysis import figures
+from analysis.figures import layout
+from analysis.figures.study_set import STUDY_FIGURES
+from analysis.study.results import Results
+from tests.studies import SAMPLE_STUDY, make_states, row, write_npz
+
+
+def trace(figure, name, axis="x"):
+    (found,) = [t for t in figure.data if t.name == name and t.xaxis == axis]
+    return found
+
+
+def test_the_marks_are_the_readings(folder):
+    readings = analysis.read_study(analysis.select(analysis.load_study(folder)))
+    figure = figures.to_controls(readings)
+    dots, means, band = (trace(figure, n, "x2") for n in ("lam0.1", "lam0.1: mean", "Control band"))
+    assert len(dots.x) == 12
+    for x, y, label in zip(dots.x, dots.y, dots.text, strict=True):
+        expected = row(readings.runs, run=label, site="late", slice=str(round(x)))
+        assert y == pytest.approx(expected.to_controls, abs=1e-6)
+    table = readings.conditions.query("condition == 'lam0.1' and site == 'late'")
+    assert means.y == pytest.approx(table["to_controls"].tolist())
+    assert band.base == pytest.approx(table["band_low"].tolist())
+    assert np.add(band.base, band.y) == pytest.approx(table["band_high"].to_numpy())
+    assert figure.layout.yaxis.range == figure.layout.yaxis2.range
+    within = trace(figures.agreement(readings), "lam0.1: mean", "x2")
+    assert within.y == pytest.approx(table["within"].tolist())
+    deepest = trace(figures.dose(readings), "slice 2: mean", "x2")
+    assert deepest.y[1] == pytest.approx(table["to_controls"].iloc[-1])
+
+
+@pytest.mark.parametrize("name", STUDY_FIGURES)
+def test_every_figure_is_valid_at_every_width_and_names_what_is_excluded(name):
+    view = analysis.select(analysis.load_study(SAMPLE_STUDY), group="long", exclude="lam0.1-s27")
+    charts = STUDY_FIGURES[name](Results(view)).charts
+    assert charts
+    for chart in charts:
+        assert go.Layout(layout.layout(chart, 320)).height > 200
+        words = " ".join(note.text for note in layout.figure(chart).layout.annotations)
+        assert "Excluded: lam0.1-s27" in words.replace("<br>", " ")
+        assert chart.title in words
+
+
+def test_a_condition_keeps_its_look_whatever_else_is_shown():
+    study = analysis.load_study(SAMPLE_STUDY)
+    looks = set()
+    for options in ({}, {"conditions": "lam0.1"}, {"group": "long"}):
+        readings = analysis.read_study(analysis.select(study, sites="answer", **options))
+        marker = trace(figures.to_controls(readings), "λ = 0.1: mean").marker
+        looks.add((marker.color, marker.symbol))
+    assert len(looks) == 1
+
+
+def test_names_are_not_markup(tmp_path):
+    runs = make_states({"control": [0, 1], "<s>%{x}": [2, 3]}, sites=["<a href='x'>"])
+    view = analysis.select(analysis.load_study(write_npz(tmp_path, runs)))
+    for figure in (
+        figures.to_controls(analysis.read_study(view)),
+        figures.run_matrix(analysis.read_matrix(view, "<a href='x'>", "0")),
+    ):
+        text = str(figure.to_dict())
+        assert "&lt;s&gt;&#37;{x}" in text
+        assert "<s>" not in text
+        assert "<a " not in text

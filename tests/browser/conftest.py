@@ -1,0 +1,42 @@
+import os
+
+import pytest
+from playwright.sync_api import expect
+
+from tests import serving
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="package")
+def browser():
+    if serving.CHROMIUM is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Install Chromium, or set CHROMIUM")
+    with serving.chromium() as launched:
+        yield launched
+
+
+@pytest.fixture(scope="package")
+def samples_url(tmp_path_factory):
+    with serving.serve(tmp_path_factory.mktemp("home")) as url:
+        yield url
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a URL as a new person would. A script error or an outside request fails the test."""
+    contexts, faults = [], []
+
+    def open_page(url, width=1360, **options):
+        contexts.append(browser.new_context(viewport={"width": width, "height": 900}, **options))
+        page = contexts[-1].new_page()
+        own = ("/".join(url.split("/")[:3]), "data:", "blob:")
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("request", lambda r: r.url.startswith(own) or faults.append(r.url))
+        page.goto(url)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not faults

@@ -1,0 +1,122 @@
+import os
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+import analysis
+from dashboard.pages.study.tabs import TABS
+from tests.browser.actions import copied_link, download, drawn, label_faults, pick, plotted, png
+from tests.serving import LAB_HOST, serve
+from tests.studies import SAMPLE_STUDY, make_states, row, write_npz
+
+
+def test_home_leads_to_dots_that_name_their_runs(visit, samples_url):
+    page = visit(samples_url)
+    page.get_by_role("link", name="Open study").click()
+    figure = drawn(page)
+    expect(page.locator(".warnings")).to_have_count(0)
+    dots = next(trace for trace in plotted(figure) if trace["name"] == "Control")
+    lowest = int(np.argmin(dots["y"]))
+    figure.locator(".scatterlayer .trace").first.locator(".point").nth(lowest).hover(force=True)
+    expect(page.locator(".hovertext")).to_contain_text(dots["text"][lowest])
+    readings = analysis.read_study(analysis.select(analysis.load_study(SAMPLE_STUDY)))
+    layer = readings.view.cells[round(dots["x"][lowest])].slice
+    expected = row(readings.runs, run=dots["text"][lowest], site="operand 1", slice=layer)
+    assert dots["y"][lowest] == pytest.approx(expected.to_controls, abs=1e-6)
+    page.go_back()
+    expect(page.get_by_role("link", name="Open study")).to_be_visible()
+
+
+def test_a_copied_link_shows_a_colleague_the_same_view(visit, tmp_path):
+    with serve(tmp_path, "--share", "--host", "127.0.0.1") as url:
+        page = visit(url.replace("127.0.0.1", LAB_HOST))
+        assert page.evaluate("navigator.clipboard") is None
+        page.get_by_role("link", name="Open study").click()
+        drawn(page)
+        pick(page, "group", "Long training")
+        expect(page.locator(".eyebrow")).to_contain_text("Long training")
+        pick(page, "measure", "Procrustes")
+        pick(page, "checkpoint", "Step 900")
+        pick(page, "variant", "As it is")
+        pick(page, "exclude", "lam0.1-s27")
+        page.get_by_label("Run × run").check()
+        pick(page, "cell", "operand 2, block 1")
+        expect(page.locator("#study-tab h2")).to_contain_text("operand 2, block 1, with the axis")
+        expect(page.locator("figcaption").first).to_contain_text("Excluded: lam0.1-s27")
+        assert "token" not in page.url
+
+        colleague = visit(copied_link(page))
+        for part in ("#study-main figure", "#study-tab figure"):
+            assert plotted(drawn(colleague, part)) == plotted(drawn(page, part))
+        assert colleague.url == page.url
+        assert "step 900 · Procrustes" in colleague.locator(".eyebrow").inner_text()
+        expect(visit(page.url).locator("body")).to_contain_text("needs its token")
+
+
+def test_downloads_are_fit_for_a_paper_even_from_a_dark_phone(visit, samples_url):
+    page = visit(f"{samples_url}study?exclude=control-s2", 390, color_scheme="dark")
+    figure = drawn(page)
+    name, image = png(page, figure)
+    assert name == "colour-anchoring_short_step-1500_rsa_to-controls.png"
+    assert image.width > 3000
+    pixels = np.asarray(image)
+    assert (pixels[[0, -1]] == 255).all()
+    assert (pixels[:, [0, -1]] == 255).all()
+    assert (pixels[:130, :, :3].max(2) < 80).sum() > 2000  # The title, in dark ink.
+    for colour in ((0x1A, 0x7F, 0xC1), (0xDD, 0x95, 0x00), (0xD1, 0x49, 0x1F)):
+        assert (pixels[400:, :, :3] == colour).all(2).sum() > 2000
+    drawing = download(page, figure.get_by_role("button", name="SVG")).path().read_text()
+    for words in ("Each run against the controls", "λ = 0.5 (n = 5)", "control-s2"):
+        assert words in drawing
+    table = pd.read_csv(download(page, figure.get_by_role("link", name="CSV")).path())
+    assert (table["run"].nunique(), len(table)) == (20, 20 * 15 * 2)
+
+
+@pytest.mark.parametrize("width", [390, 1360])
+def test_every_tab_draws_with_no_label_overlapping_or_cut_off(visit, samples_url, width):
+    page = visit(f"{samples_url}study", width)
+    drawn(page)
+    assert not label_faults(page)
+    for name, tab in list(TABS.items())[1:]:
+        before = page.locator("#study-tab h2").first.inner_text()
+        page.get_by_label(tab.title, exact=True).check()
+        expect(page.locator("#study-tab h2").first).not_to_have_text(before, use_inner_text=True)
+        expect(page.locator("#study-tab .card").first).to_be_visible()
+        if page.locator("#study-tab figure").count():
+            figure = drawn(page, "#study-tab figure >> nth=-1")
+            assert not label_faults(page), name
+            if width > 1000:
+                assert png(page, figure)[1].width >= 1800
+        else:
+            assert page.locator("#study-tab tbody tr").count() > 1
+
+
+def test_bad_input_is_named_and_the_rest_is_shown(visit, tmp_path):
+    runs = make_states({"<i>old": range(4), "<s>new": range(4, 8)})
+    runs["<s>new-s5"]["late"][1, 3, 0] = np.nan
+    folder = write_npz(tmp_path / "mine", runs)
+    os.truncate(folder / "<s>new-s4.npz", 500)
+    with serve(tmp_path, folder) as url:
+        page = visit(f"{url}study?study=mine&site=gone")
+        figure = drawn(page, "#study-main figure")
+        for words in (
+            "<s>new-s4.npz: it is truncated",
+            "<s>new-s5: item 3 holds NaN",
+            "no control",
+            "'gone'",
+        ):
+            expect(page.locator(".content")).to_contain_text(words)
+        pick(page, "control", "<i>old")
+        expect(page.locator("h1")).to_contain_text("<s>new")
+        expect(figure.locator(".legendtext").nth(1)).to_have_text("<s>new (n = 3)")
+        expect(page).to_have_url(re.compile("control=%3Ci%3Eold"))
+        page.get_by_label("References").check()
+        expect(page.locator("#study-tab")).to_contain_text("items.csv")
+        expect(visit(f"{url}study?study=other").locator(".failed")).to_contain_text(
+            "not in the served"
+        )
+    pick(page, "measure", "Procrustes")
+    expect(page.locator(".offline")).to_be_visible()

@@ -1,0 +1,77 @@
+import socket
+import subprocess
+from urllib.parse import urlsplit
+
+import pytest
+import requests
+
+from dashboard import __main__ as cli
+from tests.serving import command, serve
+
+
+def get(url, **options):
+    with requests.Session() as session:
+        session.trust_env = False
+        return session.get(url, timeout=30, **options)
+
+
+def test_it_serves_the_samples_on_loopback_through_waitress(tmp_path):
+    with serve(tmp_path) as url:
+        assert urlsplit(url).hostname == "127.0.0.1"
+        assert (
+            "colour-anchoring" in get(f"{url}study.csv?table=runs").headers["Content-Disposition"]
+        )
+        assert get(url).headers["Server"] == "Seedband"
+        assert get(url, headers={"Host": "other.test"}).status_code == 403
+
+
+def test_a_shared_link_outlives_a_restart(tmp_path, folder):
+    options = (folder, "--share", "--host", "127.0.0.1", "--url-prefix", "lab/me")
+    with serve(tmp_path, *options) as first:
+        assert urlsplit(first).path == "/lab/me/"
+    with serve(tmp_path, *options) as second:
+        assert urlsplit(second).query == urlsplit(first).query != ""
+        assert get(second).status_code == 200
+        assert get(second.split("?")[0]).status_code == 403
+
+
+@pytest.mark.parametrize("options", [["--share"], ["--host", "0.0.0.0"], ["--host", "lab.test"]])
+def test_any_other_address_needs_the_token(tmp_path, folder, options, monkeypatch, capsys):
+    """The listener is replaced by one on loopback, so the test opens nothing to the network."""
+    served = []
+
+    class Server:
+        def __init__(self, app, **settings):
+            served.append(app)
+
+        def run(self):
+            pass
+
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    monkeypatch.setattr(cli, "_listen", lambda host, port: socket.create_server(("127.0.0.1", 0)))
+    monkeypatch.setattr(cli, "create_server", Server)
+    monkeypatch.setattr(socket, "gethostname", lambda: "gpu3")
+    monkeypatch.setattr(socket, "getfqdn", lambda name: "gpu3.lab.test")
+    assert cli.main([str(folder), "--cache-dir", str(tmp_path), *options]) == 0
+    url = urlsplit(capsys.readouterr().out.split()[3])
+    client = served[0].test_client()
+    assert url.hostname == "gpu3.lab.test"
+    assert client.get("/").status_code == 403
+    assert client.get(f"/?{url.query}", follow_redirects=True).status_code == 200
+
+
+def test_a_busy_chosen_port_is_a_clear_error(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        port = busy.getsockname()[1]
+        done = subprocess.run(**command(tmp_path, "--port", port), capture_output=True, timeout=60)
+    assert (done.returncode, done.stderr) == (
+        2,
+        f"port {port}: it is in use. Choose another with --port.\n",
+    )
+
+
+def test_a_busy_default_port_moves_on(monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        monkeypatch.setattr(cli, "DEFAULT_PORT", busy.getsockname()[1])
+        with cli._listen("127.0.0.1", None) as listener:
+            assert listener.getsockname()[1] > busy.getsockname()[1]
