@@ -55,3 +55,8 @@ def chunks(count: int, most: int) -> list[slice]:
     """Split `range(count)` into near-equal slices of at most `most`."""
     parts = -(-count // max(1, most))
     return [slice(count * n // parts, count * (n + 1) // parts) for n in range(parts)]
+
+
+def shares(count: int) -> list[slice]:
+    """Split `range(count)` among the workers."""
+    return chunks(count, -(-count // WORKERS))

@@ -32,21 +32,21 @@ def loop(pair, states):
 
 RSA_PEERS = {"pdist + corrcoef": with_pdist, "rsatoolbox": with_rsatoolbox}
 SCIPY_LOOP = {"SciPy loop": partial(loop, lambda x, y: spatial.procrustes(x, y)[2])}
-# Measure, runs × items × width, number type, peers, and the ratio aimed for.
+# Measure, runs × items × width, peers, and the ratio aimed for.
 WORK = [
-    ("rsa", (65, 216, 64), "float32", RSA_PEERS, 5),
-    ("rsa", (10, 1000, 2048), "float32", RSA_PEERS, 8),
-    ("rsa", (10, 1000, 2048), "float64", RSA_PEERS, 8),
-    ("procrustes", (65, 216, 64), "float32", SCIPY_LOOP, 12),
-    ("procrustes", (10, 216, 1536), "float32", SCIPY_LOOP, 500),
+    ("rsa", (65, 216, 64), RSA_PEERS, 5),
+    ("rsa", (10, 1000, 2048), RSA_PEERS, 8),
+    ("procrustes", (65, 216, 64), SCIPY_LOOP, 12),
+    ("procrustes", (10, 216, 1536), SCIPY_LOOP, 500),
 ]
 
 
 def main():
     print_header("Work", "Seedband", "Fastest peer", "Ratio", "Aim", "Largest difference")
     rng = np.random.default_rng(0)
-    for measure, shape, dtype, peers, aim in WORK:
-        states = list((rng.normal(size=shape) + rng.normal(size=shape[1:])).astype(dtype))
+    for measure, shape, peers, aim in WORK:
+        # In float64, because rsatoolbox misses 1e-5 on wide float32 states.
+        states = list(rng.normal(size=shape) + rng.normal(size=shape[1:]))
         ours, matrix = best(partial(pairwise, states, measure))
         upper, times, error = np.triu_indices(len(states), 1), {}, 0
         for (name, peer), threads in itertools.product(peers.items(), {1, os.cpu_count()}):
@@ -56,7 +56,7 @@ def main():
             assert np.allclose(matrix[upper], theirs[upper], atol=1e-5, rtol=0), (measure, name)
         fastest = min(times, key=times.get)
         print_row(
-            f"`{measure}`, {shape[0]} runs of {shape[1]:,} × {shape[2]:,}, {dtype}",
+            f"`{measure}`, {shape[0]} runs of {shape[1]:,} × {shape[2]:,}",
             shown(ours),
             f"{shown(times[fastest])} ({fastest})",
             f"{times[fastest] / ours:,.1f}×",

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.parallel import WORKERS, chunks, spread
+from analysis.parallel import chunks, shares, spread
 from analysis.study.measures.states import Floats, centre
 
 Tile = tuple[slice, slice]
@@ -23,7 +23,7 @@ _MOST_VALUES = 2**23
 
 
 class Distances:
-    """Holds the centred states, and nothing of size items².
+    """Holds no more than the states themselves: nothing of size items², unless that is smaller.
 
     Every run is scaled alike: the root mean square of its distances is `typical`.
     """
@@ -31,59 +31,74 @@ class Distances:
     def __init__(self, states: Sequence[NDArray[Any]], dtype: type[np.floating[Any]]) -> None:
         self.items = len(states[0])
         self.typical = (self.items - 1) ** -0.5
+        self.widest = max(matrix.shape[1] for matrix in states)
         by_width = defaultdict(list)
         for run, matrix in enumerate(states):
-            by_width[matrix.shape[1]].append(run)
-        self.widest = max(by_width)
-        # Runs of one width are stacked, so that one call multiplies them all.
+            by_width[min(matrix.shape[1], self.items)].append(run)
         self.order = np.concatenate(list(by_width.values()))
         self.sound = np.empty(len(states), dtype=bool)
+        self._states = [states[run] for run in self.order]
         self._halves = np.empty((len(states), self.items), dtype)
+        # Runs of one width are stacked, so that one call multiplies them all. A square stack is
+        # for runs at least as wide as their items, and holds their squared distances instead.
         self._stacks: list[tuple[slice, Floats]] = []
         parts, start = [], 0
         for width, runs in by_width.items():
             stack = np.empty((len(runs), self.items, width), dtype)
             self._stacks.append((slice(start, start + len(runs)), stack))
-            most = min(math.ceil(len(runs) / WORKERS), 2 * _CACHED_VALUES // stack[0].size)
-            parts += [(start + part.start, stack[part]) for part in chunks(len(runs), most)]
+            parts += [(start + part.start, stack[part]) for part in shares(len(runs))]
             start += len(runs)
-
-        def fill(part: tuple[int, Floats]) -> None:
-            first, out = part
-            slots = slice(first, first + len(out))
-            self.sound[slots] = centre([states[run] for run in self.order[slots]], out)
-            self._halves[slots] = np.vecdot(out, out) / 2
-
-        list(spread(fill, parts))
+        list(spread(self._fill, parts))
 
     def tiles(self) -> list[Tile]:
         """Tiles that cover the upper triangle, the costlier ones off the diagonal first."""
         runs = len(self.order)
-        # Narrow states want a tile that stays in cache; wide ones want a large product.
-        side = max(math.isqrt(_CACHED_VALUES // runs), min(self.widest // 4, 256))
+        # Narrow states want a tile that stays in cache; wider ones want a large product.
+        widest = self.widest if self.widest < self.items else 0
+        side = max(math.isqrt(_CACHED_VALUES // runs), min(widest // 4, 256))
         side = min(side, math.isqrt(_MOST_VALUES // runs), math.ceil(self.items / 3))
         strips = chunks(self.items, max(side, 32))
         return [*itertools.combinations(strips, 2), *zip(strips, strips, strict=True)]
 
-    def tile(self, rows: slice, columns: slice) -> Floats:
-        """(runs in `order`, rows, columns). An item's distance to itself is given as `typical`."""
-        left, right = self._halves[:, rows], self._halves[:, columns]
-        squares = np.empty((*left.shape, right.shape[1]), left.dtype)
+    def squares(self, rows: slice, columns: slice) -> Floats:
+        """Squared distances (runs in `order`, rows, columns), with `typical`² from item to itself."""
+        shape = (len(self.order), rows.stop - rows.start, columns.stop - columns.start)
+        out = np.empty(shape, self._halves.dtype)
         for slots, stack in self._stacks:
-            np.matmul(stack[:, rows], stack[:, columns].mT, out=squares[slots])
-        np.subtract(left[:, :, None], squares, out=squares)
-        squares += right[:, None, :]
-        self._blank_diagonal(squares, rows, columns)
-        doubtful = squares.min((1, 2)) < _CANCELLATION * np.maximum(left.max(1), right.max(1))
-        for slots, stack in self._stacks:
-            for run in np.flatnonzero(doubtful[slots]):
-                squares[slots][run] = _in_double(stack[run, rows], stack[run, columns])
-        self._blank_diagonal(squares, rows, columns)
-        return np.sqrt(squares, out=squares)
+            if stack.shape[2] == self.items:
+                out[slots] = stack[:, rows, columns]
+            else:
+                self._multiply(stack, self._halves[slots], rows, columns, out[slots])
+        return out
 
-    def _blank_diagonal(self, squares: Floats, rows: slice, columns: slice) -> None:
-        if rows == columns:
-            squares.reshape(len(squares), -1)[:, :: squares.shape[1] + 1] = self.typical**2
+    def _fill(self, part: tuple[int, Floats]) -> None:
+        first, out = part
+        wide, every = out.shape[2] == self.items, slice(None)
+        states = np.empty(0, out.dtype)
+        for own in chunks(len(out), 1 if wide else 2 * _CACHED_VALUES // out[0].size):
+            slots = slice(first + own.start, first + own.stop)
+            if not wide:
+                states = out[own]
+            elif states.shape[1:] != self._states[slots.start].shape:
+                states = np.empty((1, *self._states[slots.start].shape), out.dtype)
+            self.sound[slots] = centre(self._states[slots], states)
+            self._halves[slots] = np.vecdot(states, states) / 2
+            if wide:
+                self._multiply(states, self._halves[slots], every, every, out[own])
+
+    def _multiply(
+        self, states: Floats, halves: Floats, rows: slice, columns: slice, out: Floats
+    ) -> None:
+        left, right = halves[:, rows], halves[:, columns]
+        diagonal = out.reshape(len(out), -1)[:, :: out.shape[1] + 1] if rows == columns else out[:0]
+        np.matmul(states[:, rows], states[:, columns].mT, out=out)
+        np.subtract(left[:, :, None], out, out=out)
+        out += right[:, None, :]
+        diagonal[:] = self.typical**2
+        doubtful = out.min((1, 2)) < _CANCELLATION * np.maximum(left.max(1), right.max(1))
+        for run in np.flatnonzero(doubtful):
+            out[run] = _in_double(states[run, rows], states[run, columns])
+        diagonal[:] = self.typical**2
 
 
 def _in_double(left: Floats, right: Floats) -> Floats:

@@ -27,7 +27,8 @@ def _correlate(distances: Distances) -> tuple[NDArray[np.float64], bool]:
     runs = len(distances.order)
 
     def moments(tile: Tile) -> tuple[NDArray[Any], NDArray[Any]]:
-        vectors = distances.tile(*tile).reshape(runs, -1)
+        vectors = distances.squares(*tile).reshape(runs, -1)
+        np.sqrt(vectors, out=vectors)
         vectors -= distances.typical  # Near the mean, so the moments do not cancel.
         return vectors @ np.ones(vectors.shape[1], vectors.dtype), vectors @ vectors.T
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from dash import Dash, Input, Output, html
+from dash import Dash, Input, Output, State, dcc, html
 from flask import Response, request
 
 from analysis import InputError
@@ -41,26 +41,34 @@ def layout(site: Site, query: Query) -> list[Any]:
         bar.control_bar(site, asked, query),
         html.Div(body, className="content"),
         *controls.query_stores(),
+        dcc.Store(id="study-shown"),
     ]
 
 
 def register(app: Dash, site: Site) -> None:
-    view, detail = Input("view-query", "data"), Input("detail-query", "data")
-    width = Input("width", "data")
-
     def page(query: Query, pixels: int) -> tabs.Page:
         return tabs.Page(site, query, interpret(site, query).results, max(280, int(pixels)))
 
-    @app.callback(Output("study-main", "children"), view, width)
-    def show_main(search: str, pixels: int) -> Any:
+    @app.callback(
+        Output("study-main", "children"),
+        Output("study-shown", "data"),
+        Input("view-query", "data"),
+        Input("width", "data"),
+    )
+    def show_main(search: str, pixels: int) -> tuple[Any, str]:
         def render() -> list[Any]:
             shown = page(parse_query(search), pixels)
             return [*answer(shown.results.readings), *tabs.figures("to-controls", shown)]
 
-        return notices.guarded(render)
+        return notices.guarded(render), search
 
+    # The tab waits for the main figure, rather than competing with it for the same files.
     @app.callback(
-        Output("study-tab", "children"), Output("study-cell", "hidden"), view, detail, width
+        Output("study-tab", "children"),
+        Output("study-cell", "hidden"),
+        Input("study-shown", "data"),
+        Input("detail-query", "data"),
+        State("width", "data"),
     )
     def show_tab(search: str, more: str, pixels: int) -> tuple[Any, bool]:
         query = parse_query(search, more)
