@@ -3,6 +3,11 @@
 Figures are in `analysis.figures`, which is imported separately because it loads Plotly.
 """
 
+from analysis.compare.comparison import Comparison, compare_runs
+from analysis.compare.export import Export
+from analysis.compare.reader import load_export
+from analysis.compare.recorder import Recorder
+from analysis.compare.thresholds import Thresholds
 from analysis.errors import InputError
 from analysis.study.axis import AxisReadings, read_axis
 from analysis.study.loading import load_study
@@ -19,12 +24,18 @@ __all__ = [
     "MEASURES",
     "VARIANTS",
     "AxisReadings",
+    "Comparison",
+    "Export",
     "InputError",
     "Readings",
+    "Recorder",
     "ReferenceReadings",
     "RunMatrix",
     "Study",
+    "Thresholds",
     "View",
+    "compare_runs",
+    "load_export",
     "load_study",
     "pairwise",
     "read_axis",

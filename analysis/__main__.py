@@ -7,10 +7,10 @@ import os
 import sys
 from collections.abc import Sequence
 
-from analysis.commands import study
+from analysis.commands import compare, study
 from analysis.errors import InputError
 
-COMMANDS = {"study": study}
+COMMANDS = {"study": study, "compare": compare}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -17,6 +17,15 @@ def number(value: float, decimals: int = 3, unit: str = "") -> str:
     return MISSING if math.isnan(value) else f"{value:z.{decimals}f}{unit}".replace("-", "−")
 
 
+def p_value(p: float) -> str:
+    """Two figures, or more where fewer would round across 0.05.
+
+    >>> p_value(0.028571), p_value(0.1), p_value(0.0504), p_value(1e-4), p_value(1)
+    ('0.029', '0.10', '0.0504', '0.00010', '1.0')
+    """
+    return MISSING if math.isnan(p) else f"{p:#.{3 if 0.05 + 1e-9 < p < 0.0505 else 2}g}"
+
+
 def series(words: Iterable[object], *, most: int = 6, joiner: str = "and") -> str:
     """A list in prose, cut short when it is long.
 

@@ -6,7 +6,8 @@
   const PAGE_MARGINS = 90;
   const PNG_SCALE = 3;
   const dash = (window.dash_clientside = window.dash_clientside || {});
-  let sharing = null;
+  // Other scripts add click handlers by selector, and functions that amend a figure for download.
+  const seedband = (window.seedband = window.seedband || { clicks: {}, exporters: [] });
   let visits = 0;
 
   const route = () => ({ path: location.pathname, search: location.search, visit: ++visits });
@@ -17,6 +18,8 @@
     scrollTo(0, 0);
     showRoute();
   }
+
+  seedband.go = go;
 
   // Figures are laid out for a few widths, and stretch between them.
   const layoutWidth = () => WIDTHS.find((width) => width <= innerWidth - PAGE_MARGINS) || 320;
@@ -33,7 +36,7 @@
 
   dash.seedband = {
     start(settings) {
-      sharing = settings.sharing;
+      seedband.settings = settings;
       return [route(), layoutWidth()];
     },
 
@@ -43,9 +46,12 @@
       const [scope, ...kept] = changed?.scope.split(" ") ?? [];
       if (scope === "page" && typeof lastView === "string") {
         const survives = ({ id }) => !kept.length || [changed.param, ...kept].includes(id.param);
+        seedband.refocus = `.field-${changed.param} button`;
         go(`?${search(controls.filter(survives))}`);
         return [dash.no_update, dash.no_update];
       }
+      if (seedband.refocus) document.querySelector(seedband.refocus)?.focus({ preventScroll: true });
+      seedband.refocus = null;
       history.replaceState(null, "", `?${search(controls)}`);
       const view = search(controls.filter(({ id }) => id.scope !== "detail"));
       const detail = search(controls.filter(({ id }) => id.scope === "detail"));
@@ -55,6 +61,7 @@
 
   function shareableLink() {
     const url = new URL(location.href);
+    const { sharing } = seedband.settings;
     if (sharing) {
       if (/^(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1?\])$/.test(url.hostname)) url.hostname = sharing.host;
       url.searchParams.set("token", sharing.token);
@@ -77,15 +84,20 @@
   }
 
   async function download(button) {
-    const { data, layout } = button.closest("figure").querySelector(".js-plotly-plot");
-    const { name, paper } = layout.meta;
+    const holder = button.closest("figure, [data-figure]");
+    const plot = holder.querySelector(".js-plotly-plot");
+    const figure = plot
+      ? { data: [...plot.data], layout: structuredClone(plot.layout.meta.paper) }
+      : JSON.parse(holder.dataset.figure);
+    const { name } = (plot ?? figure).layout.meta;
+    seedband.exporters.forEach((amend) => amend(figure, plot));
     const format = button.dataset.download;
-    const size = { width: paper.width, height: paper.height, scale: format === "png" ? PNG_SCALE : 1 };
-    const href = await Plotly.toImage({ data, layout: paper }, { format, ...size });
+    const { width, height } = figure.layout;
+    const href = await Plotly.toImage(figure, { format, width, height, scale: format === "png" ? PNG_SCALE : 1 });
     Object.assign(document.createElement("a"), { href, download: `${name}.${format}` }).click();
   }
 
-  const CLICKS = {
+  Object.assign(seedband.clicks, {
     "a[data-route]"(link, event) {
       if (event.metaKey || event.ctrlKey || event.shiftKey) return;
       event.preventDefault();
@@ -94,10 +106,10 @@
     "#copy-link": (button) => copy(shareableLink(), button),
     "[data-download]": download,
     ".fold": (button) => (button.ariaExpanded = String(button.ariaExpanded !== "true")),
-  };
+  });
 
   document.addEventListener("click", (event) => {
-    for (const [selector, act] of Object.entries(CLICKS)) {
+    for (const [selector, act] of Object.entries(seedband.clicks)) {
       const target = event.target.closest(selector);
       if (target) act(target, event);
     }
@@ -112,8 +124,10 @@
   // Dash keeps the last figures when a request fails, which would pass for the new view's.
   const send = window.fetch;
   window.fetch = async (...request) => {
+    if (!String(request[0]).includes("_dash-")) return send(...request);
     try {
       const response = await send(...request);
+      if (response.ok && document.body.matches(".is-offline")) location.reload();
       if (!response.ok) document.body.classList.add("is-offline");
       return response;
     } catch (error) {

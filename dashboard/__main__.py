@@ -15,9 +15,11 @@ import platformdirs
 from waitress.server import create_server
 
 from analysis import InputError
+from analysis.compare.reader import MAX_BYTES
 from analysis.study.pairs import PairProvider, compute_pairs
+from dashboard import uploads
 from dashboard.access import Sharing, is_loopback, share_token
-from dashboard.app import MAX_REQUEST_BYTES, create_app
+from dashboard.app import create_app
 from dashboard.cache import DEFAULT_BYTES, PairCache
 from dashboard.catalog import Catalog, bundled
 from dashboard.precompute import precompute
@@ -41,7 +43,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="seedband", description=__doc__)
     add = parser.add_argument
-    add("paths", nargs="*", type=Path, metavar="PATH", help="a study, or a folder of studies")
+    add(
+        "paths",
+        nargs="*",
+        type=Path,
+        metavar="PATH",
+        help="a study, an export, or a folder of them",
+    )
     add("--port", type=int, metavar="N", help=f"default: the first free one from {DEFAULT_PORT}")
     add("--host", metavar="H", help="the address to listen on; any but loopback implies --share")
     add("--share", action="store_true", help="let colleagues who have the link's token in")
@@ -53,6 +61,13 @@ def _parser() -> argparse.ArgumentParser:
         metavar="N",
         default=DEFAULT_BYTES // 2**20,
         help="the cache's bound",
+    )
+    add(
+        "--upload-mb",
+        type=int,
+        metavar="N",
+        default=uploads.DEFAULT_BYTES // 2**20,
+        help="the bound on all uploads",
     )
     add("--precompute", action="store_true", help="fill the cache before serving")
     return parser
@@ -69,7 +84,12 @@ def _serve(options: argparse.Namespace) -> None:
         )
     prefix = _prefix(options.url_prefix)
     provider = _provider(options.cache_dir, options.cache_mb * 2**20)
-    app = create_app(catalog.roots, provider=provider, url_prefix=prefix, sharing=sharing)
+    kept = uploads.Uploads(
+        platformdirs.user_data_path("seedband") / "uploads", options.upload_mb * 2**20
+    )
+    app = create_app(
+        catalog.roots, provider=provider, uploads=kept, url_prefix=prefix, sharing=sharing
+    )
 
     with _listen(host, options.port) as listener:
         if options.precompute:
@@ -79,7 +99,7 @@ def _serve(options: argparse.Namespace) -> None:
             app.server,
             sockets=[listener],
             threads=THREADS,
-            max_request_body_size=MAX_REQUEST_BYTES,
+            max_request_body_size=MAX_BYTES + 1,
             ident="Seedband",
         )
         address = f"[{name}]" if ":" in name else name

@@ -6,21 +6,24 @@ import os
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
+from urllib.parse import quote
 
 from dash import ALL, ClientsideFunction, Dash, Input, Output, State, dcc, html
 from flask import Response
 
 from analysis import InputError
+from analysis.compare.reader import MAX_BYTES
 from analysis.study.pairs import PairProvider, compute_pairs
 from dashboard.access import Guard, Sharing
 from dashboard.catalog import Catalog, bundled
 from dashboard.components import notices
 from dashboard.components.controls import link
-from dashboard.pages import home, study
+from dashboard.pages import compare, home, study
 from dashboard.site import Site, parse_query
+from dashboard.uploads import Uploads
 
 MAX_REQUEST_BYTES = 2**20
-PAGES = {"": home, "study": study}
+PAGES = {"": home, "study": study, "compare": compare}
 
 _HEADERS = {
     # Dash and Plotly need inline code. Nothing may come from, or go to, another origin.
@@ -40,16 +43,19 @@ def create_app(
     paths: Sequence[str | os.PathLike[str]] = (),
     *,
     provider: PairProvider = compute_pairs,
+    uploads: Uploads | None = None,
     url_prefix: str = "/",
     sharing: Sharing | None = None,
 ) -> Dash:
     """Serve `paths`, or the samples. Without `sharing` it answers only at localhost."""
-    site = Site(Catalog(paths or [bundled("samples")]), provider, url_prefix)
+    site = Site(Catalog(paths or [bundled("samples")], uploads), provider, url_prefix)
+    # Inline, or the browser would ask for it again at each change of address.
+    icon = (bundled("assets") / "icon.svg").read_text()
     app = Dash(
         __name__,
         title="Seedband",
         update_title=None,
-        index_string=_INDEX.replace("ICON", site.url("assets/icon.svg")),
+        index_string=_INDEX.replace("ICON", f"data:image/svg+xml,{quote(icon)}"),
         assets_folder=str(bundled("assets")),
         url_base_pathname=url_prefix,
         suppress_callback_exceptions=True,
@@ -78,6 +84,11 @@ def _add_headers(response: Response) -> Response:
 
 def _frame(site: Site, sharing: Sharing | None) -> html.Div:
     brand = [html.Img(src=site.url("assets/icon.svg"), alt=""), "Seedband"]
+    settings = {
+        "sharing": sharing and asdict(sharing),
+        "prefix": site.prefix,
+        "uploadBytes": MAX_BYTES,
+    }
     return html.Div(
         [
             html.Header(
@@ -95,7 +106,7 @@ def _frame(site: Site, sharing: Sharing | None) -> html.Div:
                 role="alert",
             ),
             html.Main(notices.waiting("Loading…"), id="page"),
-            dcc.Store(id="settings", data={"sharing": sharing and asdict(sharing)}),
+            dcc.Store(id="settings", data=settings),
             *(dcc.Store(id=name) for name in ("route", "width")),
             # Plotly is large. This starts loading it while the server reads the first view.
             html.Div(dcc.Graph(config={"staticPlot": True}), hidden=True),

@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
-from analysis import InputError, Study, load_study
-from analysis.files import is_inside, walk
+from cachetools import LRUCache, cached
+
+from analysis import Export, InputError, Study, load_export, load_study
+from analysis.compare.reader import peek_run_id
+from analysis.compare.siblings import is_json_file, likely_seeds
+from analysis.files import Stamp, is_inside, reading, walk
 from analysis.study.formats import is_run_file
 from analysis.study.loading import has_manifest
+from dashboard.uploads import PREFIX, Uploads, label_of
+
+REMEMBERED_BYTES = 1024 * 2**20
 
 
 def bundled(name: str) -> Path:
@@ -18,21 +26,35 @@ def bundled(name: str) -> Path:
     return inside if inside.is_dir() else inside.parent.parent / name
 
 
+def _load(stamp: Stamp, name: str) -> Export:
+    return load_export(stamp.path, name=name)
+
+
+# Parsing is most of a long export's cost, so recent ones are kept until their file changes.
+_remembered = cached(
+    LRUCache(REMEMBERED_BYTES, getsizeof=lambda export: export.size + 2**16),
+    condition=threading.Condition(),
+)(_load)
+
+
 class Catalog:
     """A name is a path relative to a served folder, or a served folder's own name."""
 
-    def __init__(self, paths: Sequence[str | os.PathLike[str]]) -> None:
+    def __init__(
+        self, paths: Sequence[str | os.PathLike[str]], uploads: Uploads | None = None
+    ) -> None:
         self.served: dict[str, Path] = {}
         for path in paths:
-            if not os.path.isdir(path):
-                raise InputError(path, "there is no such folder")
+            if not os.path.exists(path):
+                raise InputError(path, "there is no such folder or file")
             root = Path(path).resolve()
             if root not in self.served.values():
-                name = root.name or "root"
+                name = root.name.lstrip(".") or "root"
                 self.served[f"{name}~{len(self.served) + 1}" if name in self.served else name] = (
                     root
                 )
         self.roots = list(self.served.values())
+        self._uploads = uploads
 
     def locate(self, name: str) -> Path:
         """The same message for every miss, so that it tells nothing of files elsewhere."""
@@ -61,6 +83,37 @@ class Catalog:
                 found.setdefault(folder, self._name(served, folder))
         return list(found.values())
 
+    def export(self, name: str) -> Export:
+        uploaded = self._uploads if name.startswith(PREFIX) else None
+        path = uploaded.locate(name) if uploaded else self.locate(name)
+        if not uploaded and not is_json_file(path, self.roots):
+            raise InputError(name, "it is not a .json file", "A geometry export is one.")
+        with reading(name, "JSON"):
+            stamp = Stamp.of(path.resolve())
+        return (_remembered if stamp.settled else _load)(stamp, label_of(name))
+
+    def upload(self, file_name: str, content: bytes) -> str:
+        if self._uploads is None:
+            raise InputError(file_name, "this server takes no uploads")
+        return self._uploads.add(file_name, content)
+
+    def export_ids(self) -> dict[str, str]:
+        """Each served export's name, and its run id where the start of the file gives one."""
+        paths = [(served, root) for served, root in self.served.items() if root.is_file()]
+        paths += [(served, folder / f) for served, folder, files in self._folders() for f in files]
+        return {
+            self._name(served, path): run_id
+            for served, path in paths
+            if is_json_file(path, self.roots) and (run_id := peek_run_id(path)) is not None
+        }
+
+    def seeds_beside(self, name: str, run: Export) -> list[str]:
+        """The names of a run's likely seeds, its own included."""
+        if name.startswith(PREFIX) or (path := self.locate(name)) in self.roots:
+            return [name]
+        seeds = likely_seeds(path, run.run_id, self.roots)
+        return [str(PurePosixPath(name).with_name(seed.name)) for seed in seeds]
+
     def _folders(self) -> Iterator[tuple[str, Path, list[str]]]:
         for served, root in self.served.items():
             for folder, _, files in walk(root, self.roots, []):
@@ -70,6 +123,6 @@ class Catalog:
         """The shortest name that leads back to `path`."""
         relative = path.relative_to(self.served[served])
         short = relative.as_posix()
-        if relative.parts and self.locate(short) == path:
+        if relative.parts and not short.startswith(PREFIX) and self.locate(short) == path:
             return short
         return (served / relative).as_posix()

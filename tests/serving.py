@@ -19,7 +19,9 @@ IDLE = "!document.querySelector('.waiting, [data-dash-is-loading=true]')"
 
 
 def command(home, *arguments):
-    environment = os.environ | {"XDG_STATE_HOME": str(home), "XDG_CACHE_HOME": str(home / "cache")}
+    environment = os.environ | {
+        f"XDG_{use}_HOME": str(home / use.lower()) for use in ("STATE", "CACHE", "DATA")
+    }
     return {
         "args": [sys.executable, "-m", "dashboard", *map(str, arguments)],
         "cwd": Path(__file__).parent.parent,

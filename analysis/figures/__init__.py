@@ -8,7 +8,9 @@ from typing import ParamSpec
 
 import plotly.graph_objects as go
 
-from analysis.figures import layout, matrix, study
+from analysis.compare.comparison import Comparison
+from analysis.compare.timeline import Timeline
+from analysis.figures import compare, deltas, layout, matrix, study, trajectory
 from analysis.figures.chart import Chart
 
 Arguments = ParamSpec("Arguments")
@@ -28,3 +30,24 @@ dose = _drawn(study.dose)
 reference = _drawn(study.reference)
 axis_checks = _drawn(study.axis_checks)
 run_matrix = _drawn(matrix.run_matrix)
+
+
+def _over_time(chart: Callable[[Timeline], Chart]) -> Callable[[Comparison], go.Figure]:
+    def draw(comparison: Comparison) -> go.Figure:
+        return layout.figure(chart(Timeline.of(comparison)))
+
+    draw.__doc__ = chart.__doc__
+    return draw
+
+
+trajectories = _over_time(trajectory.trajectory)
+scores = _over_time(compare.scores)
+motion = _over_time(compare.motion)
+spectrum = _over_time(compare.spectrum)
+failures = _over_time(compare.failures)
+by_seed = _drawn(deltas.by_seed)
+
+
+def headline(comparison: Comparison) -> go.Figure:
+    """The headline with its five tiles."""
+    return go.Figure(deltas.headline_figure(comparison))

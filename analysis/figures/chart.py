@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,6 +32,7 @@ class Panel:
     y: Spec = field(default_factory=dict)
     shapes: Sequence[Spec] = ()
     annotations: Sequence[Spec] = ()
+    footer: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +40,9 @@ class Chart:
     """Each of `rows` starts a new line of panels, and wraps when they do not fit.
 
     `context` is the subtitle on paper, and `detail` the part of it that a page does not show.
-    `caption` says how to read it, `notes` say what was left out, and `table` holds its numbers.
-    With `shared_y`, only the first panel of a line labels the y axis.
+    `caption` says how to read it, `notes` say what was left out, and `table` gives its numbers.
+    With `shared_y`, only the first panel of a line labels the y axis, and with `x_title_once`
+    only the last line titles x. `meta` is for the page's script.
     """
 
     name: str
@@ -48,7 +50,7 @@ class Chart:
     context: str
     caption: str
     rows: Sequence[Sequence[Panel]]
-    table: pd.DataFrame
+    table: Callable[[], pd.DataFrame]
     detail: str = ""
     legend: Sequence[Spec] = ()
     notes: Sequence[str] = ()
@@ -58,6 +60,8 @@ class Chart:
     square: bool = False
     left_margin: int = 62
     right_margin: int = 10
+    x_title_once: bool = False
+    meta: Spec = field(default_factory=dict)
 
 
 def file_name(*parts: object) -> str:
@@ -72,7 +76,7 @@ def file_name(*parts: object) -> str:
 
 def key(name: str, **look: Any) -> Spec:
     """A legend entry that draws nothing."""
-    return {"type": "scatter", "x": [None], "y": [None], "name": theme.plain(name, 40), **look}
+    return {"type": "scatter", "x": [None], "y": [None], "name": theme.plain(name, 52), **look}
 
 
 def marker_key(name: str, style: theme.Style) -> Spec:

@@ -6,6 +6,7 @@ import html
 import itertools
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import plotly.graph_objects as go
 
@@ -59,7 +60,9 @@ def layout(chart: Chart, screen_width: int | None = None) -> Spec:
     legend_top = pad + sum(height for _, height in head) + (8 if paper else 0)
     top = legend_top + _legend_height(chart, inner) + _PANEL_TITLE * _is_titled(chart)
     lines = [row[n : n + columns] for row in chart.rows for n in range(0, len(row), columns)]
-    below = [max(_x_axis(panel, panel_width)[1] for panel in line) for line in lines]
+    if chart.x_title_once:
+        lines[:-1] = [[replace(panel, x_title="") for panel in line] for line in lines[:-1]]
+    below = [max(_room_below(panel, panel_width) for panel in line) for line in lines]
     between = _PANEL_TITLE * _is_titled(chart) + 10
     plot_height = len(lines) * panel_height + sum(below[:-1]) + between * (len(lines) - 1)
     notes = [
@@ -149,18 +152,27 @@ def _place(
         **common,
         **{"domain": y, "anchor": names["x"], "showticklabels": labelled, "nticks": 6},
         "ticklabelstandoff": 4,
-        "title": {"text": theme.plain(panel.y_title * labelled, 38), "font": {"size": 12}},
+        "title": {
+            "text": theme.plain(panel.y_title * labelled, 38),
+            "standoff": 6,
+            "font": {"size": 12},
+        },
         **panel.y,
     }
-    letters = int(width / 7)
-    detail = theme.plain(panel.detail, letters // 2 + 4)
-    title = theme.plain(panel.title, letters - min(len(panel.detail), letters // 2 + 4) - 2)
+    letters = int(width / 6.8)
+    title = theme.shorten(panel.title, max(letters // 2, letters - len(panel.detail) - 3))
+    title, detail = theme.plain(title), theme.plain(panel.detail, letters - len(title) - 2)
     heading = {
         "text": f"<b>{title}</b>   {detail}",
         **{"xref": "x domain", "yref": "y domain", "x": 0, "y": 1, "yshift": 3},
         **{"xanchor": "left", "yanchor": "bottom"},
     }
-    for kind, marks in (("annotations", (heading, *panel.annotations)), ("shapes", panel.shapes)):
+    annotations = [heading, *panel.annotations]
+    if panel.footer:
+        text = {"text": "<br>".join(_footer(panel, width)), "font": {"size": _NOTE_SIZE}}
+        footer = _margin_text(text, 0, 0, -_x_axis(panel, width)[1])
+        annotations.append(footer | {"xref": "x domain", "yref": "y domain"})
+    for kind, marks in (("annotations", annotations), ("shapes", panel.shapes)):
         for mark in marks:
             refs = {f"{a}ref": name + mark.get(f"{a}ref", a)[1:] for a, name in names.items()}
             result[kind].append({**mark, **refs})
@@ -171,12 +183,21 @@ def _axes(number: int, x: str, y: str) -> dict[str, str]:
     return {x: f"x{suffix}", y: f"y{suffix}"}
 
 
+def _footer(panel: Panel, width: float) -> list[str]:
+    texts = (theme.shorten(text, 120) for text in panel.footer)
+    return [line for text in texts for line in theme.wrapped(text, width, _NOTE_SIZE)]
+
+
+def _room_below(panel: Panel, width: float) -> int:
+    return _x_axis(panel, width)[1] + 15 * len(_footer(panel, width)) + 4 * bool(panel.footer)
+
+
 def _x_axis(panel: Panel, width: float) -> tuple[Spec, int]:
     """Tick labels that cannot overlap, and the height that the axis needs."""
-    room = 24 + 20 * bool(panel.x_title)
+    room = (24 if panel.x.get("showticklabels", True) else 6) + 20 * bool(panel.x_title)
     if not panel.ticks:
         return {}, room
-    labels = [theme.shorten(label, _TICK_LETTERS) for label in panel.ticks]
+    labels = theme.distinct(panel.ticks, _TICK_LETTERS)
     widths = [theme.text_width(label, theme.TICK_SIZE) for label in labels]
     positions = panel.tick_positions or range(len(labels))
     low, high = panel.x.get("range", (-0.5, len(labels) - 0.5))

@@ -39,7 +39,7 @@ def run_matrix(matrix: RunMatrix, beside: Sequence[RunMatrix] = ()) -> Chart:
     values = _between_runs(matrix)
     low, high = shared_range(values, *map(_between_runs, beside), margin=0)["range"]
     sizes = Counter(run.condition for run in matrix.runs)
-    titles = [c.title for c in view.conditions if c.name in sizes]
+    titles = theme.distinct([c.title for c in view.conditions if c.name in sizes], _LABEL_LETTERS)
     edges = np.cumsum([0, *sizes.values()]) - 0.5
     centres = ((edges[:-1] + edges[1:]) / 2).tolist()
     labels = [theme.plain(run.label) for run in matrix.runs]
@@ -50,6 +50,7 @@ def run_matrix(matrix: RunMatrix, beside: Sequence[RunMatrix] = ()) -> Chart:
     ends = float(edges[0]), float(edges[-1])
     # A condition with a sliver of the runs has no room for its name, which hovering still gives.
     roomy = [n for n, size in enumerate(sizes.values()) if size >= len(labels) / 30]
+    blank = next(iter(matrix.remarks.blank.values()), "there is only one run")
     panel = Panel(
         "",
         [trace],
@@ -59,25 +60,25 @@ def run_matrix(matrix: RunMatrix, beside: Sequence[RunMatrix] = ()) -> Chart:
         y={
             **{"type": "category", "range": ends[::-1], "showgrid": False, "showline": False},
             "tickvals": [centres[n] for n in roomy],
-            "ticktext": [theme.plain(titles[n], _LABEL_LETTERS) for n in roomy],
+            "ticktext": [theme.plain(titles[n]) for n in roomy],
         },
         shapes=[
             rule | {f"{a}0": edge, f"{a}1": edge, f"{b}0": ends[0], f"{b}1": ends[1]}
             for edge in edges[1:-1].tolist()
             for a, b in ("xy", "yx")
         ],
-        annotations=[message(sentence(why)) for why in matrix.remarks.blank.values()],
+        annotations=[message(sentence(blank))] * (len(labels) < 2),
     )
-    widths = (theme.text_width(theme.shorten(t, _LABEL_LETTERS), theme.TICK_SIZE) for t in titles)
+    widths = (theme.text_width(t, theme.TICK_SIZE) for t in titles)
     return Chart(
         name=parts.name(view, view.measure.name, "matrix", *matrix.cell[1:], matrix.variant.name),
         title="Every run against every other",
         context=view.describe(view.measure.title, str(matrix.cell), matrix.variant.phrase),
         caption="A square is one pair of runs, and darker is more alike. A dark block on the "
-        "diagonal is a condition whose seeds agree.",
+        "diagonal is a condition whose seeds agree. A run against itself is left blank.",
         rows=[[panel]],
         detail=f"{matrix.cell}, {matrix.variant.phrase}",
-        table=matrix.values.reset_index(),
+        table=matrix.values.reset_index,
         notes=matrix.remarks.omissions,
         panel_width=420,
         square=True,

@@ -34,7 +34,7 @@ def to_controls(readings: Readings) -> Chart:
         caption=f"A dot is one run's mean over the controls; {_direction(view)}. The large marker "
         f"is the condition's mean, and the bar its range. {_band_words(readings)}",
         rows=_banded(readings, readings.runs, "to_controls", f"{view.measure.short} to controls"),
-        table=readings.runs.merge(bands),
+        table=lambda: readings.runs.merge(bands),
         legend=_banded_keys(readings),
         notes=readings.omissions,
         panel_width=parts.slice_panel_width(view),
@@ -54,7 +54,7 @@ def agreement(readings: Readings) -> Chart:
         caption=f"A dot is one pair of runs of the same condition; {_direction(view)}. "
         + _band_words(readings),
         rows=_banded(readings, readings.pairs, "value", f"{view.measure.short} within condition"),
-        table=readings.pairs,
+        table=lambda: readings.pairs,
         legend=_banded_keys(readings),
         notes=notes,
         panel_width=parts.slice_panel_width(view),
@@ -119,7 +119,7 @@ def dose(readings: Readings) -> Chart:
         caption="A line joins the conditions' means at one slice, darker with depth, and the dots "
         f"behind are single runs; {_direction(view)}.",
         rows=[[panel(variant, site) for site in view.sites] for variant in view.variants],
-        table=table,
+        table=lambda: table,
         legend=[
             key(slice_name(slices[n]), mode="lines", line={"color": shades[slices[n]], "width": 3})
             for n in keyed
@@ -164,8 +164,8 @@ def reference(readings: ReferenceReadings, name: str) -> Chart:
         caption="A dot is the correlation between one run's distances and the reference's; "
         "higher is more like the reference.",
         rows=rows,
-        table=table,
-        legend=parts.condition_keys(view),
+        table=lambda: table,
+        legend=parts.condition_keys(view, table, "to_reference"),
         notes=readings.remarks.omissions,
         panel_width=parts.slice_panel_width(view),
     )
@@ -213,8 +213,11 @@ def axis_checks(readings: AxisReadings) -> Chart:
         context=view.describe(),
         caption=f"{caption}. The dotted line is what a random direction would give.",
         rows=[[panel(site, value) for site in view.sites] for value in checks],
-        table=table,
-        legend=[*parts.condition_keys(view), key("Chance", mode="lines", line=_CHANCE)],
+        table=lambda: table,
+        legend=[
+            *parts.condition_keys(view, table, "variance_share"),
+            key("Chance", mode="lines", line=_CHANCE),
+        ],
         notes=readings.remarks.omissions,
         panel_width=parts.slice_panel_width(view),
     )
@@ -246,7 +249,10 @@ def _banded(readings: Readings, table: pd.DataFrame, value: str, y_title: str) -
 
 def _banded_keys(readings: Readings) -> list[Spec]:
     band = [seed_dots.BAND_KEY] * bool(readings.conditions["band_pairs"].any())
-    return [*parts.condition_keys(readings.view), *band]
+    seeds = readings.conditions["seeds"]
+    # A row per run that was measured, whether or not it has a control to be set against.
+    measured = readings.conditions.loc[seeds.index.repeat(seeds)]
+    return [*parts.condition_keys(readings.view, measured, "seeds"), *band]
 
 
 def _band_words(readings: Readings) -> str:

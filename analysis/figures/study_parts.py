@@ -16,6 +16,8 @@ from analysis.study.survey import Remarks
 from analysis.study.view import View
 from analysis.text import sentence
 
+_LEGEND_LETTERS = 28
+
 
 def condition_style(study: Study, group: Group, condition: Condition) -> theme.Style:
     """The same in every figure and group of a study, whatever else is shown."""
@@ -25,20 +27,26 @@ def condition_style(study: Study, group: Group, condition: Condition) -> theme.S
     return theme.style(list(others).index(condition.name))
 
 
-def condition_keys(view: View) -> list[Spec]:
-    return [
-        marker_key(
-            f"{condition.title} (n = {sum(run.condition == condition.name for run in view.runs)})",
-            condition_style(view.study, view.group, condition),
-        )
-        for condition in view.conditions
-    ]
+def condition_keys(view: View, runs: pd.DataFrame, value: str) -> list[Spec]:
+    """Each n is of the runs that have a value, and is a range if that differs between cells."""
+    place = [column for column in ("site", "slice", "variant", "checkpoint") if column in runs]
+    counts = runs.groupby(["condition", *place], dropna=False)[value].count()
+    spans = {name: (own.min(), own.max()) for name, own in counts[counts > 0].groupby("condition")}
+    titles = theme.distinct([condition.title for condition in view.conditions], _LEGEND_LETTERS)
+    keys = []
+    for condition, title in zip(view.conditions, titles, strict=True):
+        span = spans.get(condition.name, (0, 0))
+        role = "control, " * (condition is view.group.unusual_control)
+        label = f"{title} ({role}n = {'–'.join(map(str, dict.fromkeys(span)))})"
+        keys.append(marker_key(label, condition_style(view.study, view.group, condition)))
+    return keys
 
 
 def name(view: View, *parts: object) -> str:
     group = view.group.name if len(view.study.groups) > 1 else None
     step = None if view.checkpoint is None else f"step {view.checkpoint}"
-    return file_name(view.study.name, group, step, *parts)
+    control = view.group.unusual_control
+    return file_name(view.study.name, group, step, control and f"vs {control.name}", *parts)
 
 
 def split(table: pd.DataFrame, *columns: str) -> Mapping[tuple[str, ...], pd.DataFrame]:

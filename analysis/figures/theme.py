@@ -7,7 +7,9 @@ recolours only text and rules, so a downloaded figure is always the light one.
 from __future__ import annotations
 
 import html
+import itertools
 import textwrap
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -72,6 +74,26 @@ def shorten(text: str, most: int | None) -> str:
     if most is None or len(text) <= most:
         return text
     return f"{text[: (most - 1) // 2]}…{text[-(most // 2) :]}"
+
+
+def distinct(names: Sequence[str], most: int) -> list[str]:
+    """Shorten names, keeping the part in which those that would look alike differ.
+
+    >>> distinct(["run_adamw_dropout0.1_cosine_256", "run_adamw_dropout0.2_cosine_256"], 14)
+    ['…out0.1_cosin…', '…out0.2_cosin…']
+    """
+    short = {name: shorten(name, most) for name in names}
+    alike: dict[str, list[str]] = {}
+    for name, label in short.items():
+        alike.setdefault(label, []).append(name)
+    for clash in (clash for clash in alike.values() if len(clash) > 1):
+        columns = itertools.zip_longest(*clash)
+        shared = next(n for n, letters in enumerate(columns) if len(set(letters)) > 1)
+        start = max(0, shared - most // 2 + 2)
+        cut = [f"…{name[start : start + most - 2]}…" for name in clash]
+        # Names that differ in several places far apart are left whole.
+        short.update(zip(clash, cut if len(set(cut)) == len(cut) else clash, strict=True))
+    return [short[name] for name in names]
 
 
 def text_width(text: str, size: float) -> float:

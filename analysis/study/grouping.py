@@ -30,7 +30,7 @@ def build_group(
 ) -> Group:
     warnings: list[str] = []
     ids = _item_order(entries, items)
-    runs = _runs(entries, ids, manifest, warnings)
+    runs = _runs(_placeable(entries, ids, items, warnings), ids, manifest, warnings)
     check_count(name, sum(map(len, runs.values())), MAX_RUNS, "runs")
 
     described = manifest.groups.get(name, GroupEntry())
@@ -45,7 +45,7 @@ def build_group(
     for condition, members in runs.items():
         entry = manifest.conditions.get(condition, ConditionEntry())
         dose = naming.dose(condition) if entry.dose is None else entry.dose
-        if dose is None and condition == control and naming.is_usual_control(condition):
+        if dose is None and naming.is_usual_control(condition):
             dose = 0.0
         conditions.append(Condition(condition, entry.title or condition, dose, tuple(members)))
     conditions.sort(key=lambda c: (c.name != control, c.dose is None, c.dose, natural(c.name)))
@@ -65,6 +65,24 @@ def _item_order(entries: list[Entry], items: Items | None) -> tuple[str, ...] | 
     if items is not None and usual == set(items.table.index):
         return tuple(items.table.index)
     return next(order for order, _ in orders.most_common() if usual == set(order))
+
+
+def _placeable(
+    entries: list[Entry], ids: tuple[str, ...] | None, items: Items | None, warnings: list[str]
+) -> list[Entry]:
+    """Among files with ids, one without can be used only if there is one order it could be in."""
+    bare = [entry.file.name for entry in entries if entry.file.contents.item_ids is None]
+    if not bare or ids is None or (items is not None and ids == tuple(items.table.index)):
+        return entries
+    opening = f"{series(bare, most=3)}: no item ids were saved, though other files have them"
+    orders = {
+        order for entry in entries if set(order := entry.file.contents.item_ids or ()) == set(ids)
+    }
+    if len(orders) == 1:
+        warnings.append(f"{opening}. The rows are taken to be in the order of those files.")
+        return entries
+    warnings.append(f"{opening}, in several orders. Left out: give their order in items.csv.")
+    return [entry for entry in entries if entry.file.contents.item_ids is not None]
 
 
 def _rows(file: RunFile, ids: tuple[str, ...] | None) -> NDArray[np.intp] | None:

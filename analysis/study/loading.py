@@ -76,7 +76,7 @@ def load_study(
     groups = [build_group(name, entries[name], manifest, items, control) for name in order]
     inputs = (name for name in names if is_run_file(name) or name.lower() in (MANIFEST, ITEMS))
     paths = tuple(folder / name for name in inputs)
-    return Study(folder.name, tuple(groups), manifest, items, paths, tuple(map(str, skipped)))
+    return Study(folder.name, tuple(groups), manifest, items, paths, tuple(skipped))
 
 
 def has_manifest(file_names: list[str]) -> bool:

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 
 from analysis.errors import InputError
 from analysis.lazy import once
-from analysis.study.formats import RunFile, Summary, digest
+from analysis.study.formats import RunFile, Summary, digest, is_run_file
 from analysis.study.formats.contents import Cell, States
 from analysis.study.items import Items
 from analysis.study.manifest import Manifest
+from analysis.study.naming import is_usual_control
 from analysis.text import natural, series
 
 
@@ -102,6 +103,11 @@ class Group:
     def runs(self) -> tuple[Run, ...]:
         return tuple(run for condition in self.conditions for run in condition.runs)
 
+    @property
+    def unusual_control(self) -> Condition | None:
+        """The control, when its name does not say that it is one."""
+        return None if self.control is None or is_usual_control(self.control.name) else self.control
+
     @once
     def layout(self) -> dict[int | None, dict[str, list[str]]]:
         """Checkpoint → site → slices, over all the runs."""
@@ -117,26 +123,37 @@ class Group:
 
     @once
     def last_checkpoint(self) -> int | None:
-        """The latest checkpoint at which a condition can be set against the controls."""
-        if self.control is not None:
-            held = [
-                {cell.checkpoint for run in c.runs for cell in run.cells} for c in self.conditions
-            ]
-            if shared := held[0] & set().union(*held[1:]):
-                return in_time(shared)[-1]
+        """The latest checkpoint that most controls, and most of the other runs, have reached."""
+        controls = self.control.runs if self.control else ()
+        sides = [controls, [run for run in self.runs if run not in controls]]
+        held = [[{cell.checkpoint for cell in run.cells} for run in side] for side in sides if side]
+        for share in (0.5, 0):
+            for step in reversed(self.layout):
+                if all(sum(step in steps for steps in side) > share * len(side) for side in held):
+                    return step
         return list(self.layout)[-1]
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """`paths` are the files it was read from. `warnings` names those that could not be used."""
+    """`paths` are the files it was read from. `skipped` says which could not be used, and why."""
 
     name: str
     groups: tuple[Group, ...]
     manifest: Manifest = field(repr=False)
     items: Items | None = field(repr=False)
     paths: tuple[Path, ...] = field(repr=False)
-    warnings: tuple[str, ...] = ()
+    skipped: tuple[InputError, ...] = ()
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(map(str, self.skipped))
+
+    @property
+    def unread(self) -> list[str]:
+        """Run files of which nothing could be used."""
+        used = {file.name for run in self.runs for file in run.files}
+        return [e.source for e in self.skipped if is_run_file(e.source) and e.source not in used]
 
     @property
     def title(self) -> str:

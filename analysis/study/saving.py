@@ -14,6 +14,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.arrays import as_array
 from analysis.errors import InputError
 from analysis.files import write_whole
 
@@ -80,11 +81,11 @@ def save_run(
 
 def _layers(path: Path, site: str, value: Any, names: Sequence[str] | None) -> Layers:
     if isinstance(value, Mapping):
-        names, arrays = list(value), [np.asarray(layer) for layer in value.values()]
-    elif len(value) and np.ndim(value[0]) == 2:
-        arrays = [np.asarray(layer) for layer in value]
+        names, arrays = list(value), [as_array(layer) for layer in value.values()]
+    elif len(value) and len(np.shape(value[0])) == 2:
+        arrays = [as_array(layer) for layer in value]
     else:
-        arrays = [np.asarray(value)]
+        arrays = [as_array(value)]
     for array in arrays:
         if array.ndim != 2 or not array.size or array.dtype.kind not in "fiu":
             raise InputError(

@@ -29,12 +29,14 @@ class Remarks:
 
     `warnings` are faults in the input. `notes` are normal, such as a run that lacks a cell.
     `omissions` name the runs that a figure does not show, and `blank` says why a cell has none.
+    `left_out` labels the runs that are missing from some cell.
     """
 
     warnings: tuple[str, ...]
     notes: tuple[str, ...]
     omissions: tuple[str, ...]
     blank: Mapping[Cell, str]
+    left_out: frozenset[str]
 
 
 class Survey:
@@ -124,20 +126,27 @@ class Survey:
             (notes if everywhere else warnings).append(message)
         omitted = {
             "Excluded": self.view.excluded,
+            "Could not be read": self.view.study.unread,
             "Left out where missing or undefined": dict.fromkeys(run for _, run in self._faults),
         }
         omissions = [f"{how}: {series(runs, most=30)}." for how, runs in omitted.items() if runs]
-        return Remarks(tuple(warnings), tuple(notes), tuple(omissions), dict(self._blank))
+        return Remarks(
+            tuple(warnings),
+            tuple(notes),
+            tuple(omissions),
+            dict(self._blank),
+            frozenset(run for _, run in self._faults),
+        )
 
     def _usual_count(self, found: dict[Run, Summary]) -> int:
         """The number of items that the ids give, or else that most of the group's runs have."""
         if self.view.group.item_ids:
             return len(self.view.group.item_ids)
-        # Controls are in every view, so letting them decide keeps hidden conditions out of it.
+        # Controls are in every view, so where two agree, hiding a condition changes nothing.
         control = self.view.group.control
         controls = Counter(s.items for r, s in found.items() if control and r in control.runs)
         everyone = Counter(summary.items for summary in found.values())
-        return max(everyone, key=lambda items: (controls[items], everyone[items]), default=0)
+        return max(everyone, key=lambda items: (controls[items] // 2, everyone[items]), default=0)
 
     def _member(self, run: Run, cell: Cell, variant: Variant) -> Member:
         source, anchor = run.cells[cell], self.view.anchor

@@ -51,6 +51,8 @@ class View:
         words = [self.study.title, self.group.title]
         if timed and self.checkpoint is not None:
             words.append(f"step {self.checkpoint:,}")
+        if control := self.group.unusual_control:
+            words.append(f"control: {control.title}")
         return " · ".join(dict.fromkeys([*words, *details]))
 
     def labels(self, cell: Cell, variant: Variant | None = None) -> dict[str, object]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 from urllib.parse import quote
 
@@ -22,22 +22,13 @@ _GRAPH: Any = {
 }
 
 
-def figure_card(chart: Chart, width: int, csv_url: str, *, kind: str = "") -> html.Figure:
+def figure_card(chart: Chart, width: int, csv_url: str) -> html.Figure:
     """The paper layout travels with the figure, so a download holds exactly the numbers shown."""
     screen = layout.layout(chart, width)
-    screen["meta"] = {"name": chart.name, "paper": layout.layout(chart)}
-    images = [
-        html.Button(
-            form.upper(),
-            className="button",
-            title=f"Download this figure as {form.upper()}",
-            **attrs(data_download=form),
-        )
-        for form in ("png", "svg")
-    ]
+    screen["meta"] = {"name": chart.name, "paper": layout.layout(chart), **chart.meta}
     return html.Figure(
         [
-            heading(chart.title, *images, csv_link(csv_url), detail=chart.detail),
+            heading(chart.title, *image_buttons(), csv_link(csv_url), detail=chart.detail),
             dcc.Graph(
                 figure={"data": layout.traces(chart), "layout": screen},
                 config=_GRAPH,
@@ -45,7 +36,7 @@ def figure_card(chart: Chart, width: int, csv_url: str, *, kind: str = "") -> ht
             ),
             html.Figcaption([chart.caption, *(html.Strong(f" {note}") for note in chart.notes)]),
         ],
-        className=f"card {kind}".strip(),
+        className="card",
         key=f"{chart.title} {width}",  # A graph reused for another figure would keep its old size.
     )
 
@@ -83,6 +74,24 @@ def table_card(
 def heading(title: str, *actions: Any, detail: str = "") -> html.Div:
     words = html.H2([title, html.Small(f" {detail}") if detail else None])
     return html.Div([words, html.Div(actions, className="actions")], className="card-head")
+
+
+def facts(values: Mapping[str, Any]) -> html.Dl:
+    return html.Dl(
+        [part for term, value in values.items() for part in (html.Dt(term), html.Dd(value))]
+    )
+
+
+def image_buttons() -> list[html.Button]:
+    return [
+        html.Button(
+            form.upper(),
+            className="button",
+            title=f"Download this figure as {form.upper()}",
+            **attrs(data_download=form),
+        )
+        for form in ("png", "svg")
+    ]
 
 
 def csv_link(url: str) -> html.A:

@@ -72,7 +72,7 @@ def tabs(options: Mapping[str, str], value: str) -> dcc.RadioItems:
     )
 
 
-def bar(fields: Sequence[Any], more: Sequence[Any] = ()) -> html.Div:
+def bar(fields: Sequence[Any], more: Sequence[Any] = (), *, below: Any = None) -> html.Div:
     """On a narrow screen the fields fold away behind one button."""
     extra = html.Details(
         [html.Summary("More", className="button"), html.Div(more)], className="more"
@@ -81,6 +81,7 @@ def bar(fields: Sequence[Any], more: Sequence[Any] = ()) -> html.Div:
         [
             html.Button("Options", className="button fold", **attrs(aria_expanded="false")),
             html.Div([*fields, extra if more else None], className="fields"),
+            below,
         ],
         className="bar",
     )

@@ -5,12 +5,19 @@ from __future__ import annotations
 from dash import html
 
 from analysis.figures.study_parts import condition_style
+from analysis.figures.theme import Style
 from analysis.study.model import Condition, Group, Study
+
+
+def mark(style: Style) -> html.I:
+    return html.I(className=f"mark {style.symbol}", style={"background": style.colour})
 
 
 def condition_label(
     study: Study, group: Group, condition: Condition, suffix: str = ""
 ) -> html.Span:
-    style = condition_style(study, group, condition)
-    mark = html.I(className=f"mark {style.symbol}", style={"background": style.colour})
-    return html.Span([mark, condition.title + suffix], className="condition", title=condition.title)
+    parts: list[html.I | str] = [
+        mark(condition_style(study, group, condition)),
+        condition.title + suffix,
+    ]
+    return html.Span(parts, className="condition", title=condition.title)

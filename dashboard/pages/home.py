@@ -12,6 +12,7 @@ from analysis.text import counted, series
 from dashboard.components import cards, notices
 from dashboard.components.controls import link
 from dashboard.components.marks import condition_label
+from dashboard.pages.compare.suggestions import suggestions
 from dashboard.site import Query, Site
 
 TITLE = "Home"
@@ -23,21 +24,28 @@ def register(app: Dash, site: Site) -> None:
 
 def layout(site: Site, query: Query) -> html.Div:
     studies: list[Any] = [_study_card(site, name) for name in site.catalog.study_names()]
+    exports = site.catalog.export_ids()
+    sections: list[Any] = [html.H2("Studies", className="section"), *studies] * bool(studies)
+    if exports:
+        every = link(f"Choose among {counted(len(exports), 'export')}", site.url("compare"))
+        sections += [html.H2("Training runs to compare", className="section"), suggestions(site)]
+        sections.append(html.P(every, className="offer"))
     nothing = notices.empty(
-        f"There is no study in {series(site.catalog.served, joiner='or')}",
+        f"There is nothing to show in {series(site.catalog.served, joiner='or')}",
         "A study is a folder with one file per run, such as ",
         html.Code("control-s0.npz"),
-        ". Add some and reload, or start Seedband with no path to see the samples.",
+        ", and a geometry export is a JSON file. Add some and reload, or start Seedband with no "
+        "path to see the samples.",
     )
     return html.Div(
         [
             html.H1("Did the change alter the model's geometry by more than a change of seed?"),
             html.P(
-                "A study sets each run's hidden states against those of control seeds.",
+                "Study sets many runs' hidden states against those of control seeds. Compare "
+                "reads two training runs, or two sets of seeds, side by side.",
                 className="lead",
             ),
-            html.H2("Studies", className="section"),
-            *(studies or [nothing]),
+            *(sections or [nothing]),
         ],
         className="content home",
     )
@@ -76,8 +84,7 @@ def _group(site: Site, name: str, study: Study, group: Group) -> html.Div:
     if steps := [f"{step:,}" for step in group.layout if step is not None]:
         facts["Checkpoints"] = _listed(steps)
     title = link(group.title, site.url("study", {"study": name, "group": group.name}))
-    rows = [part for term, value in facts.items() for part in (html.Dt(term), html.Dd(value))]
-    return html.Div([html.H3(title) if len(study.groups) > 1 else None, html.Dl(rows)])
+    return html.Div([html.H3(title) if len(study.groups) > 1 else None, cards.facts(facts)])
 
 
 def _listed(names: list[str]) -> str:

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_info
 
 import analysis.parallel
 
-USUAL = ("measures", "study_page")
+USUAL = ("measures", "study_page", "compare_page")
 LONG = ()
 
 

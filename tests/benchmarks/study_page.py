@@ -1,4 +1,4 @@
-"""A study of 131 runs (2 sites × 5 slices of 216 × 64), through Python, the command line and a page."""
+"""A study of 131 runs (2 sites × 5 slices of 216 × 64), through each interface."""
 
 import statistics
 import subprocess

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from analysis.arrays import as_array
 from analysis.errors import InputError, choose
 from analysis.parallel import one_blas_thread
 from analysis.study.limits import check_states
@@ -88,7 +89,7 @@ def pairwise(
            [nan, nan, nan]])
     """
     chosen = choose(MEASURES, measure, "measure")
-    arrays = [np.asarray(matrix) for matrix in states]
+    arrays = [as_array(matrix) for matrix in states]
     for run, array in enumerate(arrays):
         check_states(f"states[{run}]", "it", array.shape, array.dtype)
         if len(array) != len(arrays[0]):

@@ -61,7 +61,7 @@ class Distances:
         return [*itertools.combinations(strips, 2), *zip(strips, strips, strict=True)]
 
     def squares(self, rows: slice, columns: slice) -> Floats:
-        """Squared distances (runs in `order`, rows, columns), with `typical`² from item to itself."""
+        """Squared distances (runs in `order`, rows, columns); an item to itself is `typical`²."""
         shape = (len(self.order), rows.stop - rows.start, columns.stop - columns.start)
         out = np.empty(shape, self._halves.dtype)
         for slots, stack in self._stacks:

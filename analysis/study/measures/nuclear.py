@@ -28,16 +28,13 @@ _NODES = 2e-8 * np.exp(_STEP * np.arange(38))
 _BEYOND = _STEP / _NODES[-1] / np.expm1(_STEP)
 
 
-def _lapack(name: str, arguments: int) -> Any:
-    """SciPy's own LAPACK routine. Its Python wrapper holds the GIL, and so uses one core."""
-    routine = LowLevelCallable.from_cython(cython_lapack, name)
-    pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-        ("PyCapsule_GetPointer", ctypes.pythonapi)
-    )(routine.function, routine.signature.encode())
-    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arguments)(pointer)
-
-
-_dsytrd = _lapack("dsytrd", 10)
+# SciPy's own dsytrd. Its Python wrapper holds the GIL, and so would use one core.
+_routine = LowLevelCallable.from_cython(cython_lapack, "dsytrd")
+_address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)(_routine.function, _routine.signature.encode())
+_dsytrd = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 10)(_address)
+_integer = ctypes.c_int64 if "int64" in _routine.signature else ctypes.c_int
 
 
 def tridiagonal(matrices: NDArray[Any]) -> NDArray[np.float64]:
@@ -47,9 +44,7 @@ def tridiagonal(matrices: NDArray[Any]) -> NDArray[np.float64]:
     count, size, _ = grams.shape
     bands = np.zeros((count, 2, size))
     scratch = np.empty((1 + _BLOCK) * size)
-    order, room, status = (
-        ctypes.byref(ctypes.c_int64(value)) for value in (size, _BLOCK * size, 0)
-    )
+    order, room, status = (ctypes.byref(_integer(value)) for value in (size, _BLOCK * size, 0))
     reflectors, work = scratch.ctypes.data, scratch[size:].ctypes.data
     first_gram, first_band, row = grams.ctypes.data, bands.ctypes.data, size * bands.itemsize
     for n in range(count):

@@ -47,7 +47,7 @@ def layout(site: Site, query: Query) -> list[Any]:
 
 def register(app: Dash, site: Site) -> None:
     def page(query: Query, pixels: int) -> tabs.Page:
-        return tabs.Page(site, query, interpret(site, query).results, max(280, int(pixels)))
+        return tabs.Page(site, query, interpret(site, query), max(280, int(pixels)))
 
     @app.callback(
         Output("study-main", "children"),
@@ -58,7 +58,11 @@ def register(app: Dash, site: Site) -> None:
     def show_main(search: str, pixels: int) -> tuple[Any, str]:
         def render() -> list[Any]:
             shown = page(parse_query(search), pixels)
-            return [*answer(shown.results.readings), *tabs.figures("to-controls", shown)]
+            return [
+                notices.warnings(shown.asked.absent),
+                *answer(shown.results.readings),
+                *tabs.figures("to-controls", shown),
+            ]
 
         return notices.guarded(render), search
 
@@ -73,7 +77,7 @@ def register(app: Dash, site: Site) -> None:
     def show_tab(search: str, more: str, pixels: int) -> tuple[Any, bool]:
         query = parse_query(search, more)
         tab = tabs.TABS[tabs.tab_name(query)]
-        return notices.guarded(lambda: tab.render(page(query, pixels))), not tab.by_cell
+        return notices.guarded(lambda: tab.show(page(query, pixels))), not tab.by_cell
 
     def download_csv() -> Response:
         results = interpret(site, request.args).results
@@ -85,6 +89,6 @@ def register(app: Dash, site: Site) -> None:
         number = request.args.get("n", 0, type=int)
         if not 0 <= number < len(charts):
             raise InputError(name, f"it has no figure {number}")
-        return cards.csv_response(charts[number].table, charts[number].name)
+        return cards.csv_response(charts[number].table(), charts[number].name)
 
     app.server.add_url_rule(site.url("study.csv"), view_func=download_csv)

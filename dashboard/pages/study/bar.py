@@ -21,13 +21,15 @@ def control_bar(site: Site, asked: Asked, query: Query) -> html.Div:
         chosen = [value for value in query.getlist(param) if value in options]
         return controls.dropdown(label, param, options, chosen, placeholder=none)
 
+    evident = group.control is not None and "control" not in query
     control = controls.dropdown(
         "Control",
         "control",
         {condition.name: condition.title for condition in group.conditions},
-        group.control.name if group.control else None,
+        # The link names a control only if someone chose it.
+        query["control"] if group.control and group.control.name == query.get("control") else None,
         scope="page",
-        placeholder="" if group.control else "Choose",
+        placeholder=group.control.title if group.control else "Choose",
     )
     steps = {checkpoint_name(s): "Final" if s is None else f"Step {s:,}" for s in group.layout}
     fields = [
@@ -43,10 +45,10 @@ def control_bar(site: Site, asked: Asked, query: Query) -> html.Div:
             "group",
             {other.name: other.title for other in study.groups},
             group.name,
-            scope="page study measure variant same_seed tab",
+            scope="page study measure variant same_seed control tab",
             hidden=len(study.groups) == 1,
         ),
-        None if group.control else control,
+        None if evident else control,
         controls.dropdown(
             "Measure", "measure", {m.name: m.short for m in MEASURES.values()}, view.measure.name
         ),
@@ -75,7 +77,7 @@ def control_bar(site: Site, asked: Asked, query: Query) -> html.Div:
     same_seed = controls.switch(
         "Count pairs of a run and a control that share a seed", "same_seed", on=view.count_same_seed
     )
-    return controls.bar(fields, [control if group.control else None, same_seed])
+    return controls.bar(fields, [control if evident else None, same_seed])
 
 
 def cell_picker(asked: Asked) -> html.Div:

@@ -9,16 +9,21 @@ from analysis import MEASURES, VARIANTS, InputError, Study, select
 from analysis.study.model import Group
 from analysis.study.results import Results
 from analysis.study.view import checkpoint_name
+from analysis.text import series
 from dashboard.site import Query, Site
 
 
 @dataclass(frozen=True, eq=False)
 class Asked:
-    """`ignored` says which parts of the link no longer match the study."""
+    """`ignored` says which parts of the link no longer match the study.
+
+    `absent` says which chosen sites the checkpoint lacks.
+    """
 
     name: str
     results: Results
     ignored: list[str]
+    absent: list[str]
 
 
 def default_variants(study: Study) -> list[str]:
@@ -47,19 +52,27 @@ def interpret(site: Site, query: Query) -> Asked:
     name = query.get("study") or next(iter(site.catalog.study_names()), None)
     if name is None:
         raise InputError("Study", "no study is being served", "Home says how to add one.")
-    study = site.catalog.study(name, query.get("control"))
+    try:
+        study = site.catalog.study(name, query.get("control"))
+    except InputError:
+        study = site.catalog.study(name)
+        known("control", ())
     group = study.group(first("group", [group.name for group in study.groups]))
     steps = {checkpoint_name(step): step for step in group.layout}
     step = first("checkpoint", steps) or checkpoint_name(group.last_checkpoint)
+    sites = known("site", site_names(group))
+    absent = [name for name in sites if name not in group.layout[steps[step]]]
     view = select(
         study,
         group=group.name,
         measure=first("measure", MEASURES) or "rsa",
         variants=known("variant", VARIANTS) or default_variants(study),
         checkpoint=step,
-        sites=[s for s in known("site", site_names(group)) if s in group.layout[steps[step]]],
+        sites=[name for name in sites if name not in absent],
         conditions=known("condition", [condition.name for condition in group.conditions]),
         exclude=known("exclude", [run.label for run in group.runs], "run"),
         count_same_seed=query.get("same_seed") == "1",
     )
-    return Asked(name, Results(view, site.provider, query.get("cell")), ignored)
+    unsaved = f"This checkpoint has no states at {series(absent)}. Showing {series(view.sites)}."
+    results = Results(view, site.provider, query.get("cell"))
+    return Asked(name, results, ignored, [unsaved] * bool(absent))

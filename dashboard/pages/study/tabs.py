@@ -16,6 +16,7 @@ from analysis.study.results import Results
 from analysis.study.summary import summary_table
 from analysis.text import MISSING
 from dashboard.components import cards, notices
+from dashboard.pages.study.query import Asked
 from dashboard.site import Query, Site
 
 _SIDE_BY_SIDE = 960
@@ -25,8 +26,12 @@ _SIDE_BY_SIDE = 960
 class Page:
     site: Site
     query: Query
-    results: Results
+    asked: Asked
     width: int
+
+    @property
+    def results(self) -> Results:
+        return self.asked.results
 
     def csv_url(self, table: str, number: int = 0) -> str:
         query = self.query.copy()
@@ -73,12 +78,12 @@ def run_table(results: Results) -> pd.DataFrame:
     view = results.view
     table = view.study.run_table()
     table = table[table["group"] == view.group.name].dropna(axis=1, how="all")
-    shown = {run.label for run in view.runs}
-    status = [
-        "excluded" if label in view.excluded else "shown" if label in shown else "not shown"
-        for label in table["run"]
-    ]
-    return table.assign(status=status)
+    shown, left_out = {run.label for run in view.runs}, results.readings.remarks.left_out
+    status = dict.fromkeys(shown, "shown") | dict.fromkeys(
+        left_out, "left out of some or all cells"
+    )
+    status |= dict.fromkeys(view.excluded, "excluded")
+    return table.assign(status=[status.get(label, "not shown") for label in table["run"]])
 
 
 def _runs(page: Page) -> list[Any]:
@@ -105,6 +110,13 @@ class Tab:
     title: str
     render: Callable[[Page], list[Any]]
     by_cell: bool = False
+
+    def show(self, page: Page) -> list[Any]:
+        focus = page.results.focus
+        if self.by_cell and focus and focus != str(cell := page.results.cell):
+            hidden = notices.warnings([f"The cell {focus} is not in this view. Showing {cell}."])
+            return [hidden, *self.render(page)]
+        return self.render(page)
 
 
 TABS = {

@@ -67,3 +67,18 @@ def test_names_are_not_markup(tmp_path):
         assert "&lt;s&gt;&#37;{x}" in text
         assert "<s>" not in text
         assert "<a " not in text
+
+
+def test_the_legend_counts_what_is_drawn_and_names_the_control(tmp_path):
+    long = "finetune_adamw_lr3e-4_dropout0.{}_warmup1000_cosine_batch256"
+    runs = make_states({"plain": [0, 1], long.format(1): [2, 3, 4], long.format(2): [5, 6]})
+    runs[f"{long.format(1)}-s2"]["late"][0] = np.nan
+    write_npz(tmp_path, runs)
+    (tmp_path / "plain-s9.npz").write_bytes(b"PK")
+    view = analysis.select(analysis.load_study(tmp_path, control="plain"))
+    chart = STUDY_FIGURES["to-controls"](Results(view)).charts[0]
+    control, first, second, _ = (entry["name"] for entry in chart.legend)
+    assert control == "plain (control, n = 2)"
+    assert ("dropout0.1" in first, "dropout0.2" in second) == (True, True)
+    assert first.endswith("(n = 2–3)")
+    assert "Could not be read: plain-s9.npz." in chart.notes

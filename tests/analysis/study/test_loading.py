@@ -154,9 +154,18 @@ def test_the_default_checkpoint_is_the_last_that_can_be_compared(tmp_path, runs)
             condition, seed = label.rsplit("-s", 1)
             save_run(tmp_path / f"{label}-{step}.h5", states, condition=condition, seed=int(seed))
     save_run(tmp_path / "ahead.h5", {3000: runs["control-s0"]}, condition="lam0.1", seed=4)
+    save_run(tmp_path / "too.h5", {3000: runs["control-s1"]}, condition="control", seed=0)
     study = load_study(tmp_path)
     assert len(study.runs) == 8
     assert (list(study.groups[0].layout), select(study).checkpoint) == ([10, 200, 3000], 200)
+
+
+def test_files_without_ids_are_not_paired_with_rows_of_unknown_order(folder, runs):
+    np.savez(folder / "lam0.1-s4.npz", item_ids=IDS, **runs["lam0.1-s4"])
+    assert "taken to be in the order" in warnings_of(folder)
+    np.savez(folder / "lam0.1-s5.npz", item_ids=IDS[::-1], **runs["lam0.1-s5"])
+    assert "in several orders. Left out" in warnings_of(folder)
+    assert set(dots(folder)["run"]) == {"lam0.1-s4", "lam0.1-s5"}
 
 
 def test_rows_are_matched_by_id(tmp_path, runs):

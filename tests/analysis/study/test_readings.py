@@ -168,6 +168,11 @@ def test_a_run_with_other_items_is_named(folder, runs):
     assert set(readings.conditions["band_pairs"]) == {3}
 
 
+def test_a_lone_control_does_not_outvote_the_other_runs(tmp_path):
+    write_npz(tmp_path, make_states({"control": [0]}, items=20) | make_states({"b": [1, 2, 3]}))
+    assert "control-s0: 20 items" in read(tmp_path).remarks.warnings[-1]
+
+
 def test_a_run_may_lack_cells(folder, runs):
     np.savez(folder / "lam0.1-s4.npz", early=runs["lam0.1-s4"]["early"])
     readings = read(folder)

@@ -1,0 +1,78 @@
+"""Read two training runs, or two sets of seeds, through the five deltas."""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from analysis.commands import output
+from analysis.compare.alignment import ALIGNMENTS
+from analysis.compare.comparison import Comparison, are_seeds, compare_runs
+from analysis.compare.siblings import SEEDS_BESIDE, likely_seeds
+from analysis.errors import InputError
+from analysis.tables import csv_text
+from analysis.text import MISSING, p_value, series
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="+", type=Path, metavar="FILE", help="A and B; or, with --vs, A's seeds")
+    add("--vs", nargs="+", type=Path, metavar="FILE", help="B's seeds")
+    add("--align", default="step", metavar="MODE", help=f"{', '.join(ALIGNMENTS)} (default: step)")
+    add("--why", action="store_true", help="print each delta's rule")
+    add("--json", action="store_true", help="print JSON instead of text")
+    add("--csv", type=Path, metavar="FILE", help="also write each run's values")
+
+
+def run(options: argparse.Namespace) -> str:
+    if not options.vs and len(options.files) != 2:
+        raise InputError("compare", "it takes two files", "For seeds, write A1 A2 --vs B1 B2.")
+    a, b = (options.files, options.vs) if options.vs else (options.files[:1], options.files[1:])
+    result = compare_runs(a, b, align=options.align)
+    result = replace(result, notes=(*result.notes, *_offer(result)))
+    if options.csv:
+        output.save(options.csv, csv_text(result.table()), inputs=[*a, *b])
+    return output.as_json(result.to_dict()) if options.json else _text(result, why=options.why)
+
+
+def _offer(result: Comparison) -> list[str]:
+    if result.seeded or are_seeds(result.a[0], result.b[0]):
+        return []
+    a, b = (likely_seeds(Path(run.name), run.run_id) for run in (*result.a, *result.b))
+    if len(a) + len(b) == 2 or set(a) & set(b):
+        return []
+    command = shlex.join(map(str, ["python", "-m", "analysis", "compare", *a, "--vs", *b]))
+    return [f"{SEEDS_BESIDE} To use them: {command}"]
+
+
+def _text(result: Comparison, *, why: bool) -> str:
+    deltas = result.deltas.values()
+    sides = [
+        f"Path {name}: {series(run.title for run in runs)} ({runs[0].layout})"
+        for name, runs in zip("AB", (result.a, result.b), strict=True)
+    ]
+    table = pd.DataFrame(
+        {"Delta": f"{d.rule.symbol} {d.rule.title}", "Status": d.status}
+        | {"A": d.brief(0), "B": d.brief(1)}
+        | ({"p": MISSING if d.p is None else p_value(d.p)} if result.seeded else {})
+        | {"Reading": d.text}
+        for d in deltas
+    )
+    remarks = [
+        f"{d.rule.symbol}: {d.why if why else ' '.join(d.cautions)}"
+        for d in deltas
+        if why or d.cautions
+    ]
+    return output.as_text(
+        [
+            "\n".join(sides),
+            f"{result.headline}\n{result.withheld}",
+            output.columns(table),
+            "\n".join([*remarks, *result.notes]),
+            "\n".join(f"Warning: {warning}" for warning in result.warnings),
+        ]
+    )

@@ -1,0 +1,1 @@
+"""Two training runs, or two sets of seeds, read through five deltas."""

@@ -1,0 +1,149 @@
+"""One delta's result: its rule, then the contract, then the seeds."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from analysis.compare import contract
+from analysis.compare.alignment import Alignment
+from analysis.compare.deltas import CONCENTRATION, concentration
+from analysis.compare.deltas.rule import FIRED, WITHHELD, Paired, Reading, Rule
+from analysis.compare.export import BY_STEP, Export
+from analysis.compare.seeds import judge_seeds
+from analysis.compare.thresholds import Thresholds
+from analysis.text import series
+
+Value = float | list[float | None] | None
+
+
+@dataclass(frozen=True)
+class Delta:
+    """`readings` has a tuple per side, with one per run. `p` and `verdict` come with seeds."""
+
+    rule: Rule
+    status: str
+    text: str
+    readings: tuple[tuple[Reading, ...], tuple[Reading, ...]]
+    reasons: tuple[str, ...]
+    cautions: tuple[str, ...] = ()
+    about_evaluators: bool = False
+    steps: int | None = None
+    p: float | None = None
+    verdict: str | None = None
+
+    @property
+    def seeded(self) -> bool:
+        return max(map(len, self.readings)) > 1
+
+    @property
+    def a(self) -> Value:
+        return self._values(0)
+
+    @property
+    def b(self) -> Value:
+        return self._values(1)
+
+    @property
+    def paragraphs(self) -> list[str]:
+        """Both sides' values, then the rule."""
+        sides = [
+            f"Path {name}: "
+            + series(
+                (
+                    self.rule.shown(one) + f" ({one.detail})" * bool(one.detail and not self.seeded)
+                    for one in side
+                ),
+                most=50,
+            )
+            + "."
+            for name, side in zip("AB", self.readings, strict=True)
+        ]
+        return [" ".join(sides), *self.reasons]
+
+    @property
+    def why(self) -> str:
+        return " ".join([*self.paragraphs, *self.cautions])
+
+    def brief(self, side: int) -> str:
+        """A side's value, or the range of its seeds' values."""
+        readings = self.readings[side]
+        values = sorted(one.value for one in readings if one.value is not None)
+        ends = dict.fromkeys(map(self.rule.show, values[:1] + values[-1:]))
+        rest = dict.fromkeys(self.rule.shown(one) for one in readings if one.value is None)
+        first, *last = ends or [""]
+        span = " to ".join([first, *(end.split()[-1] for end in last)])
+        return ", ".join(filter(None, [span, *rest]))
+
+    def _values(self, side: int) -> Value:
+        values = [reading.value for reading in self.readings[side]]
+        return values if self.seeded else values[0]
+
+
+def read_delta(
+    rule: Rule, a: Sequence[Export], b: Sequence[Export], alignment: Alignment, limits: Thresholds
+) -> Delta:
+    runs = [*a, *b]
+    delta = _by_rule(rule, a, b, alignment, limits)
+    barred = contract.withholding(rule, runs)
+    by_checkpoint = _by_checkpoint(rule, runs)
+    if barred or (by_checkpoint and delta.status == WITHHELD and delta.p is None):
+        would = delta
+        if by_checkpoint:
+            first, second = ([replace(run, step_axis=BY_STEP) for run in side] for side in (a, b))
+            would = _by_rule(rule, first, second, alignment, limits)
+        reasons = (*delta.reasons, f"Without the export contract it would say: {would.text}.")
+        text = f"Withheld: {barred}" if barred else delta.text
+        return Delta(rule, WITHHELD, text, delta.readings, reasons)
+    if delta.status != FIRED:
+        return delta
+    delta = replace(
+        delta, cautions=(*delta.cautions, *contract.cautions(rule, a, b, delta.readings))
+    )
+    if contract.is_about_evaluators(rule, runs):
+        reasons = (f"{delta.text}.", *delta.reasons)
+        return replace(
+            delta, text=contract.EVALUATORS_DIFFER, reasons=reasons, about_evaluators=True
+        )
+    return delta
+
+
+def _by_checkpoint(rule: Rule, runs: Sequence[Export]) -> bool:
+    return rule is CONCENTRATION and any(run.by_item for run in runs)
+
+
+def _by_rule(
+    rule: Rule, a: Sequence[Export], b: Sequence[Export], alignment: Alignment, limits: Thresholds
+) -> Delta:
+    runs = [*a, *b]
+    by_checkpoint = _by_checkpoint(rule, runs)
+    reasons = (concentration.explain_by_checkpoint if by_checkpoint else rule.explain)(limits)
+    own = tuple(rule.read(run, limits) for run in a), tuple(rule.read(run, limits) for run in b)
+    if why_not := _lacking(own, a, b) or by_checkpoint * contract.withholding(rule, runs):
+        return Delta(rule, WITHHELD, f"Withheld: {why_not}", own, reasons)
+    if len(runs) > 2:
+        status, text, p, verdict, why, caution = judge_seeds(rule, *own, limits)
+        cautions = (caution,) if caution else ()
+        return Delta(rule, status, text, own, (reasons[0], why), cautions, p=p, verdict=verdict)
+
+    if by_checkpoint:
+        outcome = concentration.by_checkpoint(a[0], b[0], limits)
+    elif isinstance(rule.judge, Paired):
+        outcome = rule.judge.judge(a[0], b[0], alignment, limits)
+    else:
+        outcome = rule.judge(own[0][0], own[1][0], limits)
+    readings = (outcome.a,), (outcome.b,)
+    # Aligning can leave a run with no values in the steps that both have.
+    if why_not := _lacking(readings, a, b):
+        return Delta(rule, WITHHELD, f"Withheld: {why_not} in the aligned steps", readings, reasons)
+    return Delta(rule, outcome.status, outcome.text, readings, reasons, steps=outcome.steps)
+
+
+def _lacking(readings: Sequence[Sequence[Reading]], *sides: Sequence[Export]) -> str:
+    found = [
+        f"{f'Path {name}' if len(runs) == 1 else run.title} {reading.lacking}"
+        for name, own, runs in zip("AB", readings, sides, strict=True)
+        for reading, run in zip(own, runs, strict=True)
+        if reading.lacking
+    ]
+    return series(found, most=2)

@@ -1,0 +1,152 @@
+"""ΔĀ: how much of the spectrum lies in its first direction, λ1/Σλ."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from analysis.compare.alignment import Alignment
+from analysis.compare.deltas.rule import (
+    FIRED,
+    QUIET,
+    WITHHELD,
+    Evidence,
+    Outcome,
+    Paired,
+    Reading,
+    Rule,
+    path_with,
+)
+from analysis.compare.export import Export, Series
+from analysis.compare.series import ROUNDING, at_least, stretches
+from analysis.compare.thresholds import Thresholds
+from analysis.text import counted, series
+
+_MORE = "had a more concentrated spectrum"
+
+
+def concentration(run: Export, limits: Thresholds) -> Series:
+    """λ1/Σλ per row, and NaN for a row that does not count."""
+    spectrum = run.spectrum
+    counts = (spectrum.lengths >= 2) & (spectrum.total > limits.spectrum_total)
+    return spectrum.leading[:, 0] / np.where(counts, spectrum.total, np.nan)
+
+
+def block_means(run: Export, limits: Thresholds) -> Series | None:
+    """The mean at each checkpoint; NaN for one with no row that counts."""
+    values, blocks = concentration(run, limits), run.blocks(len(run.spectrum))
+    if blocks is None:
+        return None
+    with np.errstate(invalid="ignore"):
+        return np.bincount(blocks, np.nan_to_num(values)) / np.bincount(blocks, np.isfinite(values))
+
+
+def read(run: Export, limits: Thresholds) -> Reading:
+    values = concentration(run, limits)
+    if np.isnan(values).all():
+        what = "no spectrum row that counts" if len(values) else "no eigen spectrum"
+        return Reading(lacking=f"has {what}")
+    whole = [Evidence("concentration", 0, len(values) - 1)]
+    if not run.by_item:
+        return Reading(float(np.nanmean(values)), whole)
+    means = block_means(run, limits)
+    if not run.checkpoints:
+        return Reading(lacking="does not say how many checkpoints it has")
+    if means is None:
+        return Reading(
+            lacking=f"has {len(values):,} rows, which {run.checkpoints} checkpoints do not divide"
+        )
+    if np.isnan(means).any():
+        return Reading(lacking="has a checkpoint with no spectrum row that counts")
+    return Reading(float(means.mean()), whole, series((f"{mean:.3f}" for mean in means), most=8))
+
+
+def paired(a: Export, b: Export, alignment: Alignment, limits: Thresholds) -> Outcome:
+    """The rule for steps that are time."""
+    rows = np.array(alignment.pairs(len(a.spectrum), len(b.spectrum)))
+    values = np.array(
+        [concentration(run, limits)[own] for run, own in zip((a, b), rows, strict=True)]
+    )
+    counts = np.isfinite(values).all(0)
+    rows, values = rows[:, counts], values[:, counts]
+    if not counts.any():
+        return Outcome(
+            WITHHELD, "Withheld: no pair of spectrum rows counts", read(a, limits), read(b, limits)
+        )
+    first, second = (Reading(float(mean)) for mean in values.mean(1))
+    apart = np.abs(values[1] - values[0])
+    found = stretches(apart > limits.concentration_margin + ROUNDING)
+    if not len(found):
+        text = f"The spectra never differ by more than {limits.concentration_margin:g}"
+        return Outcome(QUIET, text, first, second, 0)
+    start, stop = found[np.argmax(found[:, 1] - found[:, 0])].tolist()
+    steps, size = stop - start, float(apart[start:stop].mean())
+    if steps < limits.concentration_stretch or not at_least(size, limits.concentration_floor):
+        text = f"No sustained difference (at longest {counted(steps, 'step')}, by {size:.3f})"
+        return Outcome(QUIET, text, first, second, steps)
+    b_higher = values[1].mean() > values[0].mean()
+    first, second = (
+        replace(own, evidence=[Evidence("concentration", *at[[start, stop - 1]].tolist())])
+        for own, at in zip((first, second), rows, strict=True)
+    )
+    signed = float((values[1] - values[0])[start:stop].mean())
+    second = replace(second, detail=f"B − A averages {signed:+.3f} over the stretch")
+    text = f"{path_with(b_higher)} {_MORE} (sustained {steps} steps)"
+    return Outcome(FIRED, text, first, second, steps)
+
+
+def by_checkpoint(a: Export, b: Export, limits: Thresholds) -> Outcome:
+    """The rule for two checkpoint × item runs that can both be read, with equal counts."""
+    first, second = (np.asarray(block_means(run, limits)) for run in (a, b))
+    apart = second - first
+    short = [
+        n
+        for n, size in enumerate(np.abs(apart), 1)
+        if not at_least(size, limits.concentration_floor)
+    ]
+    if apart.min() < -ROUNDING and apart.max() > ROUNDING:
+        status, text = QUIET, "The difference changes sign between checkpoints"
+    elif short:
+        where = f"checkpoint{'s' * (len(short) > 1)} {series(short)}"
+        status, text = (
+            QUIET,
+            f"The difference falls short of {limits.concentration_floor:g} at {where}",
+        )
+    else:
+        where = f"all {len(apart)} checkpoints" if len(apart) > 1 else "its one checkpoint"
+        status, text = FIRED, f"{path_with(apart[0] > 0)} {_MORE} at {where}"
+    return Outcome(status, text, read(a, limits), read(b, limits))
+
+
+def explain(limits: Thresholds) -> tuple[str, str]:
+    return (
+        "Concentration is λ1/Σλ, the share of the scores' spread that falls in one direction.",
+        "Take the longest stretch in which the runs differ by more than "
+        f"{limits.concentration_margin:g}. It fires when that is {limits.concentration_stretch} or "
+        f"more steps long and they differ by {limits.concentration_floor:g} or more on average. "
+        "The path named has the higher mean over the whole run.",
+    )
+
+
+def explain_by_checkpoint(limits: Thresholds) -> tuple[str, str]:
+    return (
+        "Concentration is λ1/Σλ, averaged over each checkpoint's items.",
+        "It fires only when the "
+        f"same run is ahead by {limits.concentration_floor:g} or more at every checkpoint.",
+    )
+
+
+CONCENTRATION = Rule(
+    id="concentration",
+    symbol="ΔĀ",
+    title="spectrum concentration",
+    unit="Mean λ1/Σλ",
+    read=read,
+    judge=Paired(paired),
+    floor=lambda limits: limits.concentration_floor,
+    explain=explain,
+    show=lambda mean: f"{mean:.3f}",
+    lower="had a less concentrated spectrum",
+    higher=_MORE,
+)

@@ -1,0 +1,92 @@
+"""What a delta's rule is made of, and what it gives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from analysis.compare.alignment import Alignment
+from analysis.compare.export import Export
+from analysis.compare.thresholds import Thresholds
+
+FIRED, QUIET, WITHHELD = "fired", "quiet", "withheld"
+
+
+class Evidence(NamedTuple):
+    """Rows `first` to `last` of the series that `panel` draws, in one run."""
+
+    panel: str
+    first: float
+    last: float
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One run's own value. None means never, unless `lacking` says why it cannot be read."""
+
+    value: float | None = None
+    evidence: Sequence[Evidence] = ()
+    detail: str = ""
+    lacking: str = ""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`steps` is the length of the stretch behind a reading, where there is one."""
+
+    status: str
+    text: str
+    a: Reading
+    b: Reading
+    steps: int | None = None
+
+
+class Paired(NamedTuple):
+    """A judge that pairs two runs' steps, rather than taking each run's own reading."""
+
+    judge: Callable[[Export, Export, Alignment, Thresholds], Outcome]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`read` takes a run by itself, and `judge` decides one pair.
+
+    `explain` gives the value's definition, and when one pair fires.
+    `lower` and `higher` finish the sentence "Path B's seeds …".
+    """
+
+    id: str
+    symbol: str
+    title: str
+    unit: str
+    read: Callable[[Export, Thresholds], Reading]
+    floor: Callable[[Thresholds], float]
+    explain: Callable[[Thresholds], tuple[str, str]]
+    show: Callable[[float], str]
+    lower: str
+    higher: str
+    judge: Callable[[Reading, Reading, Thresholds], Outcome] | Paired
+
+    def shown(self, reading: Reading) -> str:
+        if reading.lacking:
+            return "no value"
+        return "never" if reading.value is None else self.show(reading.value)
+
+
+def path_with(b_has_it: bool) -> str:
+    return "Path B" if b_has_it else "Path A"
+
+
+def judge_timing(a: Reading, b: Reading, floor: int, event: str, unit: str) -> Outcome:
+    """ΔTc and ΔTd: one run has the event, or both do, `floor` or more apart."""
+    if a.value is None and b.value is None:
+        return Outcome(QUIET, f"Neither path {event}", a, b)
+    if a.value is None or b.value is None:
+        when = b.value if a.value is None else a.value
+        return Outcome(FIRED, f"Only {path_with(a.value is None)} {event} ({unit} {when:,})", a, b)
+    apart = abs(a.value - b.value)
+    if apart < floor:
+        when_both = f"less than {floor} {unit}s apart" if apart else f"at {unit} {a.value:,}"
+        return Outcome(QUIET, f"Both paths {event} {when_both}", a, b)
+    return Outcome(FIRED, f"{path_with(b.value < a.value)} {event} {apart:,} {unit}s earlier", a, b)

@@ -1,0 +1,37 @@
+"""Other seeds of a run that lie beside it."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from analysis.compare.export import seed_family
+from analysis.compare.reader import peek_run_id
+from analysis.files import Roots, is_inside
+from analysis.text import natural
+
+SEEDS_BESIDE = "The five rules also fire on seed noise, and other seeds lie beside these files."
+
+
+def is_json_file(path: Path, roots: Roots) -> bool:
+    named = path.suffix.lower() == ".json" and not path.name.startswith(".")
+    return named and is_inside(Path(os.path.realpath(path)), roots) and os.path.isfile(path)
+
+
+def likely_seeds(path: Path, run_id: str, roots: Roots = None) -> list[Path]:
+    """The exports in `path`'s folder whose run id differs at most by a seed, itself included."""
+    try:
+        beside = sorted(path.parent.iterdir(), key=lambda file: natural(file.name))
+    except OSError:
+        beside = [path]
+    return [
+        file
+        for file in beside
+        if file == path
+        or (
+            is_json_file(file, roots)
+            and (other := peek_run_id(file))
+            and seed_family(other) == seed_family(run_id)
+            and run_id
+        )
+    ]

@@ -1,0 +1,96 @@
+"""The time axis that the runs share, under their alignment."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.compare.comparison import Comparison
+from analysis.compare.delta import Delta
+from analysis.compare.export import Export, Series
+
+MOST_STOPS = 1_001
+
+
+class Track(NamedTuple):
+    """A run on the axis: x = `offset` + `scale` × step. `number` is its place on its side."""
+
+    side: str
+    number: int
+    run: Export
+    scale: float
+    offset: float
+
+    def x(self, t: Series) -> Series:
+        """Where the rows of one of the run's series lie, given their times."""
+        steps = self.run.steps
+        if len(t) == steps or not np.isfinite(t).all():
+            return self.offset + self.scale * np.linspace(0, steps - 1, len(t))
+        return self.at(t)
+
+    def at(self, t: Series) -> Series:
+        own = self.run.t
+        times = own if len(own) > 1 and (np.diff(own) > 0).all() else np.linspace(0, 1, len(own))
+        return self.offset + self.scale * np.interp(t, times, np.arange(len(own)))
+
+    def steps_at(self, x: Series) -> NDArray[np.intp]:
+        """The run's step at each position, and -1 before it starts or after it ends."""
+        steps = np.floor((x - self.offset) / self.scale + 1e-9).astype(np.intp)
+        return np.where((steps >= 0) & (steps < self.run.steps), steps, -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """One side may be empty, so that a run can be looked at before its partner is chosen."""
+
+    a: tuple[Export, ...]
+    b: tuple[Export, ...]
+    comparison: Comparison | None = field(default=None, repr=False)
+
+    @classmethod
+    def of(cls, comparison: Comparison) -> Timeline:
+        return cls(comparison.a, comparison.b, comparison)
+
+    @property
+    def deltas(self) -> Mapping[str, Delta]:
+        return self.comparison.deltas if self.comparison else {}
+
+    @property
+    def anchors(self) -> tuple[int, int] | None:
+        return self.comparison.alignment.anchors if self.comparison else None
+
+    @property
+    def tracks(self) -> list[Track]:
+        longest = max(run.steps for run in (*self.a, *self.b))
+        return [
+            Track(side, number, run, 1, -anchor)
+            if self.anchors
+            else Track(side, number, run, max(1, longest - 1) / max(1, run.steps - 1), 0)
+            for side, runs, anchor in zip(
+                "AB", (self.a, self.b), self.anchors or (0, 0), strict=True
+            )
+            for number, run in enumerate(runs)
+        ]
+
+    @property
+    def span(self) -> tuple[int, int]:
+        tracks = self.tracks
+        ends = (track.offset + track.scale * (track.run.steps - 1) for track in tracks)
+        return round(min(track.offset for track in tracks)), round(max(ends))
+
+    @property
+    def title(self) -> str:
+        runs = (*self.a, *self.b)
+        if self.comparison and self.anchors:
+            return f"Steps from {self.comparison.alignment.mode}"
+        unit = "Checkpoint × item" if all(run.by_item for run in runs) else "Step"
+        return unit if len({run.steps for run in runs}) == 1 else f"{unit} of the longest run"
+
+    def stops(self) -> Series:
+        """The positions that a slider visits: every one, or an even selection of a long run's."""
+        first, last = self.span
+        return np.linspace(first, last, min(last - first + 1, MOST_STOPS)).round()

@@ -1,0 +1,202 @@
+// The Compare page's slider, evidence, swap and uploads. Only an upload calls the server.
+(() => {
+  "use strict";
+
+  const seedband = (window.seedband = window.seedband || { clicks: {}, exporters: [] });
+  const plots = () => [...document.querySelectorAll("#compare-main .js-plotly-plot")].filter((plot) => plot._fullLayout);
+  const param = (name) => new URLSearchParams(location.search).get(name);
+  const setParam = (name, value) => dash_clientside.set_props({ param: name, scope: "detail" }, { value });
+  const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+
+  // The slider
+
+  let clock = null;
+  let slider = null;
+
+  function buildSlider(source) {
+    clock = { source, ...JSON.parse(source) };
+    const last = clock.stops.length - 1;
+    const wanted = param("t") ? clock.stops.findIndex((stop) => stop >= Number(param("t"))) : -1;
+    slider = make("input", { type: "range", id: "time", min: 0, max: last, value: wanted < 0 ? last : wanted });
+    slider.oninput = moveMarkers;
+    // Browsers limit how often the address may change, and a held arrow key changes it fast.
+    let pending;
+    slider.onchange = () => {
+      clearTimeout(pending);
+      pending = setTimeout(() => setParam("t", String(clock.stops[slider.value])), 150);
+    };
+    const label = make("label", { htmlFor: "time", textContent: "Time" });
+    document.getElementById("clock").replaceChildren(label, slider, make("output"));
+    slider.nextSibling.classList.toggle("long", clock.stops.some((_, stop) => describe(stop).length > 22));
+  }
+
+  function describe(stop) {
+    const words = Object.entries(clock.sides).map(([side, { steps, items }]) => {
+      const step = steps[stop];
+      if (step < 0) return [side, "no step"];
+      if (items) return [side, `checkpoint ${Math.floor(step / items) + 1}, item ${(step % items) + 1}`];
+      return [side, `step ${step.toLocaleString("en")}`];
+    });
+    return words.every(([, text]) => text === words[0][1]) ? words[0][1] : words.map((pair) => pair.join(" ")).join(" · ");
+  }
+
+  // Where the marker is in each panel of a plot, in the panel's own units.
+  function markers({ layout }) {
+    const { cursor, places } = layout.meta;
+    const panels = Object.keys(layout).filter((key) => key.startsWith("xaxis")).map((key) => key.slice(5));
+    if (cursor) return panels.map((panel) => ({ panel, x: clock.stops[slider.value] }));
+    return (places ?? []).map(({ x, y, colour }, n) => ({ panel: n ? n + 1 : "", x: x[slider.value], y: y[slider.value], colour }));
+  }
+
+  // Redrawing with Plotly takes many frames. Moving an overlay takes one.
+  function moveMarkers() {
+    if (!slider?.isConnected) return;
+    slider.ariaValueText = slider.nextSibling.value = describe(slider.value);
+    for (const plot of plots()) {
+      let overlay = plot.querySelector(".markers");
+      if (!overlay) overlay = plot.querySelector(".svg-container").appendChild(make("div", { className: "markers" }));
+      const wanted = markers(plot);
+      if (overlay.childElementCount !== wanted.length) overlay.replaceChildren(...wanted.map(() => make("i")));
+      wanted.forEach(({ panel, x, y, colour }, n) => {
+        const [across, up] = [plot._fullLayout[`xaxis${panel}`], plot._fullLayout[`yaxis${panel}`]];
+        const element = overlay.children[n];
+        element.hidden = x === null || !across?.l2p;
+        if (element.hidden) return;
+        element.className = colour ? "spot" : "cursor";
+        element.style.transform = `translate(${across._offset + across.l2p(x)}px, ${up._offset + (colour ? up.l2p(y) : 0)}px)`;
+        Object.assign(element.style, colour ? { background: colour } : { height: `${up._length}px` });
+      });
+    }
+  }
+
+  // Evidence
+
+  const shaded = (shapes, delta) => (shapes ?? []).map((shape) => (shape.name ? { ...shape, visible: shape.name === delta } : shape));
+
+  function shade(plot, delta) {
+    if (plot.layout.shapes?.some((shape) => shape.name && shape.visible !== (shape.name === delta))) {
+      Plotly.relayout(plot, { shapes: shaded(plot.layout.shapes, delta) });
+    }
+  }
+
+  let chosen = null;
+
+  function showEvidence() {
+    plots().forEach((plot) => shade(plot, chosen));
+    document.querySelectorAll("[data-delta]").forEach((button) => (button.ariaPressed = String(button.dataset.delta === chosen)));
+  }
+
+  seedband.clicks[".tile.fired"] = (tile, event) => {
+    if (event.target.closest("details")) return;
+    chosen = tile.querySelector("[data-delta]").dataset.delta;
+    setParam("delta", chosen);
+    showEvidence();
+    const figure = plots().find((plot) => plot.layout.shapes?.some((shape) => shape.name === chosen))?.closest("figure");
+    if (!figure) return;
+    figure.tabIndex = -1;
+    figure.focus({ preventScroll: true });
+    figure.scrollIntoView({ block: "start" });
+  };
+
+  // A download shows the chosen evidence, and the marker once the slider has been moved.
+  seedband.exporters.push((figure, plot) => {
+    if (!plot?.closest("#compare-main")) return;
+    figure.layout.shapes = shaded(figure.layout.shapes, chosen);
+    for (const { panel, x, y, colour } of param("t") ? markers(plot) : []) {
+      const line = { color: "#1b2230", width: 1.2 };
+      if (colour) {
+        figure.data.push({ x: [x], y: [y], xaxis: `x${panel}`, yaxis: `y${panel}`, showlegend: false, marker: { color: colour, size: 13, line } });
+      } else {
+        figure.layout.shapes.push({ type: "line", xref: `x${panel}`, yref: `y${panel} domain`, x0: x, x1: x, y0: 0, y1: 1, line });
+      }
+    }
+  });
+
+  // Keep all that attached as Dash replaces the page's parts.
+
+  const watched = new WeakSet();
+
+  function attach() {
+    const holder = document.getElementById("clock");
+    const source = document.querySelector("[data-clock]")?.dataset.clock;
+    if (!holder || !source) {
+      if (holder?.firstChild) holder.replaceChildren();
+      return;
+    }
+    if (source !== clock?.source || !slider.isConnected) {
+      chosen = param("delta");
+      buildSlider(source);
+      moveMarkers();
+    }
+    for (const plot of plots().filter((plot) => plot.on && !watched.has(plot))) {
+      watched.add(plot);
+      const refresh = () => (moveMarkers(), showEvidence());
+      plot.on("plotly_afterplot", () => setTimeout(refresh));
+      setTimeout(refresh);
+    }
+  }
+
+  new MutationObserver(attach).observe(document.body, { childList: true, subtree: true, attributeFilter: ["data-clock"] });
+
+  // Choosing files
+
+  function reopen(sides) {
+    const query = new URLSearchParams(location.search);
+    for (const [side, names] of Object.entries(sides)) {
+      query.delete(side);
+      names.forEach((name) => query.append(side, name));
+    }
+    seedband.go(`?${query}`);
+  }
+
+  seedband.clicks["#swap"] = () => {
+    const query = new URLSearchParams(location.search);
+    seedband.refocus = "#swap";
+    reopen({ a: query.getAll("b"), b: query.getAll("a") });
+  };
+
+  async function send(file) {
+    const limit = seedband.settings.uploadBytes;
+    if (file.size > limit) throw new Error(`${file.name}: it is larger than the limit of ${limit / 2 ** 20} MB.`);
+    const response = await fetch(`${seedband.settings.prefix}upload?${new URLSearchParams({ name: file.name })}`, {
+      method: "POST",
+      headers: { "Content-Type": "application/octet-stream" },
+      body: file,
+    }).catch(() => Promise.reject(new Error(`${file.name}: it could not be sent.`)));
+    if (!response.ok) throw new Error(await response.text());
+    return (await response.json()).name;
+  }
+
+  async function upload(side, files) {
+    const status = document.getElementById("upload-status");
+    const say = (className, text) => status.replaceChildren(make("div", { className, textContent: text }));
+    const names = [];
+    try {
+      for (const file of files) {
+        say("hint", `Uploading ${file.name}…`);
+        names.push(await send(file));
+      }
+    } catch (error) {
+      return say("warnings", `${error.message} Path ${side.toUpperCase()} is unchanged.`);
+    }
+    status.replaceChildren();
+    if (names.length) reopen({ [side]: names });
+  }
+
+  seedband.clicks["[data-upload]"] = (button) => {
+    const input = make("input", { type: "file", multiple: true, accept: ".json,application/json" });
+    input.onchange = () => upload(button.dataset.upload, [...input.files]);
+    input.click();
+  };
+
+  // A file dropped anywhere on the page goes to the side under it: left for A, right for B.
+  for (const type of ["dragover", "dragleave", "drop"]) {
+    document.addEventListener(type, (event) => {
+      if (!document.getElementById("clock") || !event.dataTransfer?.types.includes("Files")) return;
+      event.preventDefault();
+      const side = event.target.closest?.("[data-drop]")?.dataset.drop ?? (event.clientX < innerWidth / 2 ? "a" : "b");
+      document.querySelectorAll("[data-drop]").forEach((card) => card.classList.toggle("over", type === "dragover" && card.dataset.drop === side));
+      if (type === "drop") upload(side, [...event.dataTransfer.files]);
+    });
+  }
+})();

@@ -1,0 +1,144 @@
+"""Compare: two training runs, or two sets of seeds, through five deltas."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from dash import Dash, Input, Output, dcc, html
+from flask import Response, jsonify, request
+
+from analysis import InputError
+from analysis.compare.alignment import ALIGNMENTS
+from analysis.compare.reader import MAX_BYTES, check_size
+from analysis.compare.timeline import Timeline
+from analysis.errors import choose
+from analysis.figures import compare_parts
+from analysis.figures.compare_set import compare_figures
+from dashboard.components import cards, controls, notices
+from dashboard.components.controls import attrs
+from dashboard.pages.compare.answer import answer, side_card
+from dashboard.pages.compare.query import alignment, interpret
+from dashboard.pages.compare.suggestions import suggestions
+from dashboard.site import Query, Site, parse_query
+from dashboard.uploads import label_of
+
+TITLE = "Compare"
+
+
+def layout(site: Site, query: Query) -> list[Any]:
+    served = list(site.catalog.export_ids())
+
+    def picker(side: str) -> list[Any]:
+        chosen = [name for name in query.getlist(side.lower()) if name]
+        options = {name: label_of(name) for name in (*served, *chosen)}
+        return [
+            controls.dropdown(
+                f"Open path {side}", side.lower(), options, chosen, placeholder="Choose exports"
+            ),
+            html.Button(
+                "File…",
+                className="button",
+                title=f"Upload exports as path {side}",
+                **attrs(data_upload=side.lower()),
+            ),
+        ]
+
+    fields = [
+        *picker("A"),
+        html.Button("⇄ Swap", id="swap", className="button", title="Swap path A and path B"),
+        *picker("B"),
+        controls.dropdown("Alignment", "align", ALIGNMENTS, alignment(query)),
+    ]
+    # The script sets these two. No callback listens, so they never call the server.
+    kept = [
+        dcc.Input(id={"param": name, "scope": "detail"}, value=query.get(name))
+        for name in ("t", "delta")
+    ]
+    return [
+        controls.bar(fields, below=html.Div(id="clock")),
+        html.Div(kept, hidden=True),
+        html.Div(
+            [
+                html.Div(id="upload-status", role="status"),
+                html.Div(
+                    notices.waiting("Reading the exports…"), id="compare-main", className="result"
+                ),
+            ],
+            className="content",
+        ),
+        *controls.query_stores(),
+    ]
+
+
+def _content(site: Site, query: Query, width: int) -> list[Any]:
+    asked = interpret(site, query)
+    timeline = asked.timeline
+    runs = {"A": timeline.a, "B": timeline.b} if timeline else {"A": (), "B": ()}
+    sides = html.Div(
+        [side_card(side, own, asked.refused[side]) for side, own in runs.items()], className="sides"
+    )
+    if timeline is None:
+        about = "Open a geometry export on each side, or several seeds a side."
+        return [
+            html.H1("Compare two training runs"),
+            html.P(about, className="lead"),
+            sides,
+            suggestions(site),
+        ]
+
+    def csv_url(table: str) -> str:
+        return site.url("compare.csv", query.to_dict(flat=False) | {"table": table})
+
+    top: list[Any] = [
+        html.H1(f"Open path {'B' if timeline.a else 'A'} to read the deltas.", className="verdict")
+    ]
+    if timeline.comparison:
+        top = answer(site, query, timeline.comparison, csv_url("deltas"))
+    figures = [
+        cards.figure_card(draw(), width, csv_url(name))
+        for name, draw in compare_figures(timeline).items()
+    ]
+    clock = html.Div(hidden=True, **attrs(data_clock=_clock(timeline)))
+    return [sides, notices.warnings(asked.warnings), *top, *figures, clock]
+
+
+def _clock(timeline: Timeline) -> str:
+    """What the slider needs in order to work with no server: its stops, and each side's step."""
+    stops = timeline.stops()
+    sides = {
+        track.side: {"steps": track.steps_at(stops).tolist(), "items": track.run.items}
+        for track in timeline.tracks
+        if track.number == 0
+    }
+    return json.dumps({"stops": stops.tolist(), "sides": sides})
+
+
+def register(app: Dash, site: Site) -> None:
+    @app.callback(
+        Output("compare-main", "children"), Input("view-query", "data"), Input("width", "data")
+    )
+    def show_comparison(search: str, pixels: int) -> Any:
+        return notices.guarded(lambda: _content(site, parse_query(search), max(280, int(pixels))))
+
+    def download_compare_csv() -> Response:
+        asked, name = interpret(site, request.args), request.args.get("table", "")
+        if asked.timeline is None:
+            raise InputError("Compare", "no export could be opened")
+        if name == "deltas" and asked.timeline.comparison:
+            table = asked.timeline.comparison.table()
+            return cards.csv_response(table, compare_parts.name(asked.timeline, name))
+        chart = choose(compare_figures(asked.timeline), name, "table")()
+        return cards.csv_response(chart.table(), chart.name)
+
+    def upload() -> Response:
+        name = request.args.get("name", "")
+        # Another site's page cannot send this type without asking first, which is refused.
+        if request.mimetype != "application/octet-stream":
+            raise InputError(name, "an upload must be sent as application/octet-stream")
+        check_size(name, request.content_length or 0)
+        request.max_content_length = MAX_BYTES
+        return jsonify(name=site.catalog.upload(name, request.get_data()))
+
+    app.server.add_url_rule(site.url("compare.csv"), view_func=download_compare_csv)
+    app.server.add_url_rule(site.url("upload"), view_func=upload, methods=["POST"])

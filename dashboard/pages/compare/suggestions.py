@@ -1,0 +1,51 @@
+"""Pairs worth opening, from the run ids of the exports being served."""
+
+from __future__ import annotations
+
+import itertools
+from pathlib import PurePosixPath
+from typing import Any
+
+from dash import html
+
+from analysis.compare.comparison import MAX_SEEDS
+from analysis.compare.export import seed_family
+from dashboard.components.controls import link
+from dashboard.site import Site
+
+_MOST = 9
+
+
+def suggestions(site: Site) -> html.Div | None:
+    """Within a folder, conditions whose run ids end alike (such as `.drift`) are paired."""
+    kinds: dict[tuple[str, str], dict[str, list[str]]] = {}
+    for name, run_id in site.catalog.export_ids().items():
+        path = PurePosixPath(name)
+        family = seed_family(run_id) or path.stem
+        kind = "drift" * ("drift" in family.lower())
+        kinds.setdefault((str(path.parent), kind), {}).setdefault(family, []).append(name)
+
+    offers = []
+
+    def offer(title: str, a: list[str], b: list[str], about: str) -> None:
+        url = site.url("compare", {"a": a[:MAX_SEEDS], "b": b[:MAX_SEEDS]})
+        offers.append(link([html.H3(title), html.P(about)], url, className="card suggestion"))
+
+    for (_, kind), families in sorted(kinds.items()):
+        for (first, a), (second, b) in itertools.pairwise(families.items()):
+            title = f"{first} against {second}"
+            if len(a) > 1 and len(b) > 1:
+                offer(
+                    title, a, b, f"{len(a)} seeds against {len(b)}: what stands beyond seed noise."
+                )
+            about = "The same items at each checkpoint." if kind else "One run against one."
+            offer(title, a[:1], b[:1], about)
+        seeds: Any = next(((name, own) for name, own in families.items() if len(own) > 1), None)
+        if seeds:
+            offer(
+                f"Two seeds of {seeds[0]}",
+                seeds[1][:1],
+                seeds[1][1:2],
+                "What fires on noise alone.",
+            )
+    return html.Div(offers[:_MOST], className="suggestions") if offers else None
