@@ -10,13 +10,17 @@ from analysis.compare.recorder import Recorder
 from analysis.compare.thresholds import Thresholds
 from analysis.errors import InputError
 from analysis.study.axis import AxisReadings, read_axis
+from analysis.study.headline import headline
 from analysis.study.loading import load_study
 from analysis.study.matrix import RunMatrix, read_matrix
+from analysis.study.measure_check import check_measures
 from analysis.study.measures import MEASURES, pairwise
 from analysis.study.model import Study
+from analysis.study.moves import read_moves
 from analysis.study.readings import Readings, read_study
 from analysis.study.references import ReferenceReadings, read_references
 from analysis.study.saving import save_run
+from analysis.study.training import parting
 from analysis.study.variants import VARIANTS
 from analysis.study.view import View, select
 
@@ -34,12 +38,16 @@ __all__ = [
     "Study",
     "Thresholds",
     "View",
+    "check_measures",
     "compare_runs",
+    "headline",
     "load_export",
     "load_study",
     "pairwise",
+    "parting",
     "read_axis",
     "read_matrix",
+    "read_moves",
     "read_references",
     "read_study",
     "save_run",

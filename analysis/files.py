@@ -122,5 +122,5 @@ def walk(
 
 
 def _visible(names: list[str]) -> list[str]:
-    shown = (name for name in names if not name.startswith((".", "__")))
+    shown = (name for name in names if not name.startswith((".", "__")) and name.isprintable())
     return sorted(shown, key=lambda name: (natural(name), name))

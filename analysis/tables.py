@@ -17,13 +17,18 @@ class Rows:
 
     def __init__(self, columns: Sequence[str]) -> None:
         self._columns = columns
+        self._count = 0
         self._lengths: list[int] = []
         self._shared: list[Mapping[str, object]] = []
         self._own: list[dict[str, NDArray[Any]]] = []
 
+    def __len__(self) -> int:
+        return self._count
+
     def add(self, shared: Mapping[str, object], **own: ArrayLike) -> None:
         arrays = {name: np.asarray(values) for name, values in own.items()}
         self._lengths.append(len(next(iter(arrays.values()))))
+        self._count += self._lengths[-1]
         self._shared.append(shared)
         self._own.append(arrays)
 
@@ -35,7 +40,10 @@ class Rows:
     def _column(self, name: str) -> Any:
         if name in self._own[0]:
             return np.concatenate([block[name] for block in self._own])
-        return pd.Series([block[name] for block in self._shared]).array.repeat(self._lengths)
+        values = [block[name] for block in self._shared]
+        # Steps beside an unnumbered checkpoint stay whole numbers.
+        mixed = set(map(type, values)) == {int, type(None)}
+        return pd.Series(values, dtype="Int64" if mixed else None).array.repeat(self._lengths)
 
 
 def records(table: pd.DataFrame) -> list[dict[Any, Any]]:

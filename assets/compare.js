@@ -83,15 +83,19 @@
 
   function showEvidence() {
     plots().forEach((plot) => shade(plot, chosen));
-    document.querySelectorAll("[data-delta]").forEach((button) => (button.ariaPressed = String(button.dataset.delta === chosen)));
+    document.querySelectorAll("[data-delta]").forEach((button) => {
+      button.ariaPressed = String(button.dataset.delta === chosen);
+      button.firstChild.nodeValue = button.dataset.delta === chosen ? "Hide evidence" : "Show evidence";
+    });
   }
 
   seedband.clicks[".tile.fired"] = (tile, event) => {
     if (event.target.closest("details")) return;
-    chosen = tile.querySelector("[data-delta]").dataset.delta;
+    const { delta } = tile.querySelector("[data-delta]").dataset;
+    chosen = chosen === delta && event.target.closest("[data-delta]") ? null : delta;
     setParam("delta", chosen);
     showEvidence();
-    const figure = plots().find((plot) => plot.layout.shapes?.some((shape) => shape.name === chosen))?.closest("figure");
+    const figure = plots().find((plot) => plot.layout.shapes?.some((shape) => shape.name && shape.name === chosen))?.closest("figure");
     if (!figure) return;
     figure.tabIndex = -1;
     figure.focus({ preventScroll: true });
@@ -125,6 +129,7 @@
     }
     if (source !== clock?.source || !slider.isConnected) {
       chosen = param("delta");
+      document.getElementById("upload-status").replaceChildren();
       buildSlider(source);
       moveMarkers();
     }

@@ -104,6 +104,7 @@
       go(link.href);
     },
     "#copy-link": (button) => copy(shareableLink(), button),
+    "[data-copy]": (button) => copy(button.closest(".card").lastElementChild.textContent, button),
     "[data-download]": download,
     ".fold": (button) => (button.ariaExpanded = String(button.ariaExpanded !== "true")),
   });

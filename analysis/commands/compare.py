@@ -12,7 +12,7 @@ import pandas as pd
 from analysis.commands import output
 from analysis.compare.alignment import ALIGNMENTS
 from analysis.compare.comparison import Comparison, are_seeds, compare_runs
-from analysis.compare.siblings import SEEDS_BESIDE, likely_seeds
+from analysis.compare.siblings import likely_seeds, seed_offer
 from analysis.errors import InputError
 from analysis.tables import csv_text
 from analysis.text import MISSING, p_value, series
@@ -24,8 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--vs", nargs="+", type=Path, metavar="FILE", help="B's seeds")
     add("--align", default="step", metavar="MODE", help=f"{', '.join(ALIGNMENTS)} (default: step)")
     add("--why", action="store_true", help="print each delta's rule")
-    add("--json", action="store_true", help="print JSON instead of text")
-    add("--csv", type=Path, metavar="FILE", help="also write each run's values")
+    output.add_file_arguments(parser, "each run's values")
 
 
 def run(options: argparse.Namespace) -> str:
@@ -36,6 +35,14 @@ def run(options: argparse.Namespace) -> str:
     result = replace(result, notes=(*result.notes, *_offer(result)))
     if options.csv:
         output.save(options.csv, csv_text(result.table()), inputs=[*a, *b])
+    if options.report or options.figures:  # Plotly is slow to import, so only now.
+        from analysis.figures.compare_set import paper_figures
+        from analysis.figures.report import compare_report
+
+        if options.report:
+            output.save(options.report, compare_report(result), inputs=[*a, *b])
+        if options.figures:
+            output.save_figures(options, paper_figures(result))
     return output.as_json(result.to_dict()) if options.json else _text(result, why=options.why)
 
 
@@ -43,10 +50,10 @@ def _offer(result: Comparison) -> list[str]:
     if result.seeded or are_seeds(result.a[0], result.b[0]):
         return []
     a, b = (likely_seeds(Path(run.name), run.run_id) for run in (*result.a, *result.b))
-    if len(a) + len(b) == 2 or set(a) & set(b):
+    if not (offer := seed_offer(a, b)):
         return []
     command = shlex.join(map(str, ["python", "-m", "analysis", "compare", *a, "--vs", *b]))
-    return [f"{SEEDS_BESIDE} To use them: {command}"]
+    return [f"{offer} To use them: {command}"]
 
 
 def _text(result: Comparison, *, why: bool) -> str:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import argparse
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -28,12 +30,32 @@ def columns(table: pd.DataFrame) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-def save(path: Path, content: str | bytes, *, inputs: Iterable[Path]) -> None:
+def save(
+    path: Path, content: str | bytes, *, inputs: Iterable[Path], parents: bool = False
+) -> None:
     """Write a result, but never over a file that it was read from."""
     try:
         if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
             raise InputError(path, "it is one of the input files", "Choose another name.")
+        if parents:
+            path.parent.mkdir(parents=True, exist_ok=True)
         with write_whole(path) as partial:
             partial.write_bytes(content.encode() if isinstance(content, str) else content)
     except OSError as error:
         raise InputError(path, f"it cannot be written ({error.strerror})") from error
+
+
+def add_file_arguments(parser: argparse.ArgumentParser, table: str) -> None:
+    add = parser.add_argument
+    add("--json", action="store_true", help="print JSON instead of text")
+    add("--csv", type=Path, metavar="FILE", help=f"also write {table}")
+    add("--report", type=Path, metavar="FILE", help="also write an HTML report that opens offline")
+    add("--figures", type=Path, metavar="DIR", help="also write every figure (needs Kaleido)")
+    add("--format", choices=("png", "svg", "pdf"), default="png", help="of --figures")
+
+
+def save_figures(options: argparse.Namespace, figures: Mapping[str, dict[str, Any]]) -> None:
+    from analysis.figures.files import images
+
+    for name, content in images(figures, options.format).items():
+        save(options.figures / name, content, inputs=(), parents=True)

@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from analysis.commands import output
 from analysis.errors import InputError, choose
-from analysis.study.headline import headline
 from analysis.study.loading import load_study
 from analysis.study.measures import MEASURES
 from analysis.study.model import Study
-from analysis.study.readings import Readings, read_study
-from analysis.study.summary import summary_table
+from analysis.study.results import Results
+from analysis.study.summary import placed_summary
 from analysis.study.variants import VARIANTS
 from analysis.study.view import View, checkpoint_name, select
 from analysis.tables import csv_text, records
-from analysis.text import MISSING
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,14 +32,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--checkpoint", metavar="STEP", help="a step, or 'all' (default: each group's last)")
     add("--exclude", action="append", default=[], metavar="RUN", help="such as lam0.1-s3")
     add("--count-same-seed", action="store_true", help="pair runs with controls of their own seed")
-    add("--json", action="store_true", help="print JSON instead of text")
-    add("--csv", type=Path, metavar="FILE", help="also write the table of conditions")
+    add("--chance", action="store_true", help="add each measure's chance level")
+    output.add_file_arguments(parser, "the table of conditions")
     parser.epilog = "--measure, --variant, --group, --site and --exclude may be repeated."
 
 
 def run(options: argparse.Namespace) -> str:
     study = load_study(options.path, control=options.control)
-    readings = [read_study(view) for view in _views(study, options)]
+    results = [Results(view) for view in _views(study, options)]
+    readings = [one.readings for one in results]
     warnings = list(dict.fromkeys(text for one in readings for text in one.remarks.warnings))
     if not any(one.view.group.control for one in readings) and len(study.runs) > 1:
         warnings.append("Name the control with --control.")
@@ -49,16 +49,45 @@ def run(options: argparse.Namespace) -> str:
         raise InputError(study.name, "no run can be measured", " ".join(warnings[:3]))
     if options.csv:
         output.save(options.csv, csv_text(conditions), inputs=study.paths)
+    if options.report or options.figures:
+        _draw(results, options)
     if not options.json:
-        return output.as_text([*map(_text, readings), "\n".join(f"Warning: {w}" for w in warnings)])
+        return output.as_text([*map(_text, results), "\n".join(f"Warning: {w}" for w in warnings)])
     return output.as_json(
         {
             "runs": records(_joined([one.runs for one in readings])),
             "conditions": records(conditions),
             "warnings": warnings,
+            "headlines": [
+                {"group": one.view.group.name, "measure": one.view.measure.name}
+                | {"sentences": [*one.preregistered, *one.headline]}
+                for one in results
+            ],
+            "hypothesis": next((one.hypothesis for one in results if one.hypothesis), None),
             "notes": list(dict.fromkeys(text for one in readings for text in one.notes)),
         }
     )
+
+
+def _draw(results: list[Results], options: argparse.Namespace) -> None:
+    # Plotly is slow to import, so only now.
+    from analysis.figures.layout import paper
+    from analysis.figures.report import study_report
+    from analysis.figures.study_set import every_chart
+
+    # Of the figures, only the one through training spans checkpoints, and it reads them itself.
+    results = [
+        Results(replace(one.view, checkpoints=(one.view.checkpoint,)))
+        if len(one.view.checkpoints) > 1
+        else one
+        for one in results
+    ]
+    if options.report:
+        output.save(options.report, study_report(results), inputs=results[0].view.study.paths)
+    if options.figures:
+        output.save_figures(
+            options, {c.name: paper(c) for one in results for c in every_chart(one)}
+        )
 
 
 def _views(study: Study, options: argparse.Namespace) -> Iterator[View]:
@@ -69,26 +98,26 @@ def _views(study: Study, options: argparse.Namespace) -> Iterator[View]:
     steps = {checkpoint_name(step): step for group in groups for step in group.layout}
     if options.checkpoint not in (None, "all"):
         choose(steps, options.checkpoint, "checkpoint")
-    places = [
-        (group, step)
-        for group in groups
-        for step in (group.layout if options.checkpoint else [group.last_checkpoint])
-        if options.checkpoint in (None, "all", checkpoint_name(step))
-    ]
+    places = {}
+    for group in groups:
+        named = [s for s in group.layout if options.checkpoint in ("all", checkpoint_name(s))]
+        held = named if options.checkpoint else [group.last_checkpoint]
+        places[group] = dict.fromkeys(site for step in held for site in group.layout[step])
     for site in options.site:
-        choose({name: name for group, step in places for name in group.layout[step]}, site, "site")
-    for group, step in places:
-        sites = [site for site in group.layout[step] if site in options.site or not options.site]
+        choose({name: name for own in places.values() for name in own}, site, "site")
+    for group, own in places.items():
+        sites = [site for site in own if site in options.site or not options.site]
         for measure in dict.fromkeys(options.measure or ["rsa"]) if sites else ():
             yield select(
                 study,
                 group=group.name,
                 measure=measure,
                 variants=options.variant or "full",
-                checkpoint=checkpoint_name(step),
+                checkpoint=options.checkpoint,
                 sites=sites,
                 exclude=[run.label for run in group.runs if run.label in options.exclude],
                 count_same_seed=options.count_same_seed,
+                chance=options.chance,
             )
 
 
@@ -96,17 +125,13 @@ def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def _text(readings: Readings) -> str:
-    view = readings.view
-    places = readings.conditions[["site", "slice"]].rename(columns=str.title)
-    table = pd.concat([places, summary_table(readings)], axis=1)[readings.conditions["seeds"] > 0]
-    if len(view.variants) == 1:
-        table = table.drop(columns="Variant")
+def _text(results: Results) -> str:
+    view, readings = results.view, results.readings
     return output.as_text(
         [
             view.describe(view.measure.title, *(variant.phrase for variant in view.variants)),
-            "\n".join(headline(readings)),
-            output.columns(table.loc[:, (table != MISSING).any()]),
+            "\n".join([*results.preregistered, *results.headline]),
+            output.columns(placed_summary(readings)),
             "\n".join(readings.notes),
         ]
     )

@@ -72,6 +72,9 @@ def align(a: Export, b: Export, mode: str, limits: Thresholds) -> Alignment:
     if None in found:
         share = "half" if part == 2 else "a quarter of the"
         note += f" Path {'AB'[found.index(None)]} never {event}, so it is held {share} way along."
+    shared = min(first, second) + min(a.steps - first, b.steps - second)
+    note += f" ΔĀ and ΔO read only the {shared:,} steps that both then have,"
+    note += f" of {a.steps:,} and {b.steps:,}."
     return Alignment(mode, steps, (first, second), note)
 
 

@@ -98,7 +98,7 @@ def compare_runs(
         notes += ["With seeds, each run is read whole and unaligned."] * (align != "step")
     elif are_seeds(first[0], second[0]):
         notes.append(
-            "These look like two seeds of one condition, so whatever fires here is seed noise."
+            "These look like two seeds of one condition, and if so, what fires is seed noise."
         )
     for run in first:
         if any(run.digest == other.digest for other in second):
@@ -112,8 +112,10 @@ def compare_runs(
 
 
 def are_seeds(one: Export, other: Export) -> bool:
-    distinct = (one.run_id, one.seed) != (other.run_id, other.seed)
-    return bool(one.run_id) and distinct and seed_family(one.run_id) == seed_family(other.run_id)
+    """The run ids, and the conditions too, differ by no more than a seed."""
+    named = one.run_id != other.run_id or (one.seed != other.seed and bool(one.condition))
+    first, second = ((seed_family(r.run_id), seed_family(r.condition)) for r in (one, other))
+    return bool(one.run_id) and named and first == second
 
 
 def check_seed_count(name: str, sources: Sequence[object]) -> None:

@@ -119,7 +119,8 @@ def _by_rule(
     by_checkpoint = _by_checkpoint(rule, runs)
     reasons = (concentration.explain_by_checkpoint if by_checkpoint else rule.explain)(limits)
     own = tuple(rule.read(run, limits) for run in a), tuple(rule.read(run, limits) for run in b)
-    if why_not := _lacking(own, a, b) or by_checkpoint * contract.withholding(rule, runs):
+    unpaired = contract.withholding(rule, runs) if by_checkpoint else ""
+    if why_not := _lacking(own, a, b) or unpaired:
         return Delta(rule, WITHHELD, f"Withheld: {why_not}", own, reasons)
     if len(runs) > 2:
         status, text, p, verdict, why, caution = judge_seeds(rule, *own, limits)
@@ -132,11 +133,13 @@ def _by_rule(
         outcome = rule.judge.judge(a[0], b[0], alignment, limits)
     else:
         outcome = rule.judge(own[0][0], own[1][0], limits)
-    readings = (outcome.a,), (outcome.b,)
+    readings, cautions = ((outcome.a,), (outcome.b,)), (outcome.caution,) if outcome.caution else ()
     # Aligning can leave a run with no values in the steps that both have.
     if why_not := _lacking(readings, a, b):
         return Delta(rule, WITHHELD, f"Withheld: {why_not} in the aligned steps", readings, reasons)
-    return Delta(rule, outcome.status, outcome.text, readings, reasons, steps=outcome.steps)
+    return Delta(
+        rule, outcome.status, outcome.text, readings, reasons, cautions, steps=outcome.steps
+    )
 
 
 def _lacking(readings: Sequence[Sequence[Reading]], *sides: Sequence[Export]) -> str:

@@ -115,7 +115,10 @@ def rising_direction(points: Series, score: Series) -> Series:
 
 def dips(t: Series, scores: Mapping[str, Series]) -> Iterator[Failure]:
     """Where a score first falls 0.1 or more under the median of the steps just before."""
-    for name, score in scores.items():
+    for name, recorded in scores.items():
+        times, score = t[np.isfinite(recorded)], recorded[np.isfinite(recorded)]
+        if not len(score):
+            continue
         padded = np.concatenate([np.full(DIP_STEPS, np.nan), score[:-1]])
         before = np.sort(sliding_window_view(padded, DIP_STEPS), axis=1)
         steps, count = np.arange(len(score)), np.isfinite(before).sum(1)
@@ -124,4 +127,4 @@ def dips(t: Series, scores: Mapping[str, Series]) -> Iterator[Failure]:
         for step in stretches(drop >= SEVERITIES["LOW"])[:, 0]:
             severity = next(word for word, least in SEVERITIES.items() if drop[step] >= least)
             description = f"{name} fell from {usual[step]:.2f} to {score[step]:.2f}"
-            yield Failure(float(t[step]), f"{name}_dip", severity, description)
+            yield Failure(float(times[step]), f"{name}_dip", severity, description)

@@ -16,7 +16,7 @@ BY_STEP, BY_ITEM = "training_step", "checkpoint_by_item"
 STEP_AXES = (BY_STEP, BY_ITEM)
 LIVE, REPLAYED, FIXED = "live", "replayed", "fixed_per_item"
 SCALAR_SOURCES = (LIVE, REPLAYED, FIXED)
-_SEED_TOKEN = re.compile(r"(?:^|[-_. /])s(?:eed)?[-_=]?[0-9]+(?![a-z0-9])", re.IGNORECASE)
+_SEED_TOKEN = re.compile(r"(?:^|[-_. /])(?:s[-_=]?|seed[-_= ]?)[0-9]+(?![a-z0-9])", re.IGNORECASE)
 
 
 class Teacher(NamedTuple):

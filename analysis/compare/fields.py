@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ from analysis.errors import InputError
 
 # Sums of any number of values this large stay finite.
 _LARGEST = 1e290
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _NUMBER = (float, int)
 _WORDS = {dict: "an object", list: "a list", str: "text", bool: "true or false", float: "a number"}
 
@@ -97,10 +99,20 @@ def _check(
     file: str, values: Sequence[Any], kinds: Sequence[type], where: Callable[[int], str]
 ) -> None:
     allowed = {*kinds, type(None)}
+    if kinds[0] is str and (broken := _first_broken(values)) is not None:
+        raise InputError(file, f"{where(broken)} is not valid Unicode")
     if not set(map(type, values)) <= allowed:
         n, value = next((n, value) for n, value in enumerate(values) if type(value) not in allowed)
         found = _WORDS[type(value)] if isinstance(value, dict | list) else json.dumps(value)[:40]
         raise InputError(file, f"{where(n)} is {found}, where {_WORDS[kinds[0]]} is expected")
+
+
+def _first_broken(texts: Sequence[Any]) -> int | None:
+    """JSON can spell half a surrogate pair, which no page or file could then hold."""
+    return next(
+        (n for n, text in enumerate(texts) if isinstance(text, str) and _SURROGATE.search(text)),
+        None,
+    )
 
 
 def _numbers(file: str, values: list[Any], where: Callable[[int], str]) -> Series:

@@ -59,7 +59,11 @@ def peek_run_id(path: Path) -> str | None:
         head = start.decode(json.detect_encoding(start), errors="ignore")
         if not _EXPORT_KEY.search(head) and not path.name.lower().endswith(".geometry.json"):
             return None
-        return json.loads(found[1]) if (found := _RUN_ID.search(head)) else ""
+        return (
+            json.loads(found[1]).encode(errors="replace").decode()
+            if (found := _RUN_ID.search(head))
+            else ""
+        )
     except (OSError, ValueError):
         return None
 
@@ -89,6 +93,9 @@ def parse_export(content: bytes, name: str) -> Export:
 
     scalars, geometry = top.section("scalars"), top.section("geometry")
     scores, anisotropy = _table(scalars, "values"), _table(geometry, "anisotropy")
+    t = steps.numbers("t")
+    if (np.diff(t[np.isfinite(t)]) < 0).any():
+        warnings.append(f"{name}: trajectory.timesteps go back in t, and are read in file order.")
     checkpoints = metadata.whole("checkpoints")
     return Export(
         name=name,
@@ -101,7 +108,7 @@ def parse_export(content: bytes, name: str) -> Export:
         checkpoints=checkpoints if checkpoints and checkpoints > 0 else None,
         scalar_source=stated("scalar_source", SCALAR_SOURCES),
         explained_variance=top.section("reduction").numbers("explained_variance"),
-        t=steps.numbers("t"),
+        t=t,
         state=steps.points("state_2d"),
         speed=np.hypot(*steps.points("velocity").T),
         curvature=steps.numbers("curvature"),
@@ -175,6 +182,8 @@ def _failures(top: Fields, warnings: list[str]) -> tuple[Failure, ...] | None:
         )
         if t == t
     ]
+    if outside := [failure.t for failure in failures if not -1e-6 <= failure.t <= 1 + 1e-6]:
+        raise InputError(top.file, f"failures has t = {outside[0]:g}, where 0 to 1 is expected")
     if untimed := len(table.rows) - len(failures):
         warnings.append(f"{top.file}: failures with no time are left out ({untimed:,}).")
     return tuple(sorted(failures, key=lambda failure: failure.t))

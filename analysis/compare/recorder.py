@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from analysis.files import write_whole
 SCHEMA_VERSION = "1.1"
 DEFAULT_TEACHER = "mean score"
 _DECIMALS = 9
+_USUAL = 0.9
 
 Scores = Mapping[str, Any]
 
@@ -63,7 +65,7 @@ class Recorder:
         `scores` maps each dimension to a number from 0 to 1, and `teachers` maps each evaluator
         to its overall score. Without `teachers` there is one, the mean of the scores.
         """
-        self._add(BY_STEP, as_array(state)[None], scores or {}, teachers or {})
+        self._add(BY_STEP, as_array(state)[None], scores, teachers)
 
     def record_checkpoint(
         self, states: Any, scores: Scores | None = None, teachers: Scores | None = None
@@ -72,7 +74,7 @@ class Recorder:
 
         Every checkpoint needs the same items in the same order.
         """
-        self._add(BY_ITEM, as_array(states), scores or {}, teachers or {})
+        self._add(BY_ITEM, as_array(states), scores, teachers)
 
     def save(self) -> Path:
         """Write what has been recorded so far. The file is replaced whole, or not at all."""
@@ -85,8 +87,15 @@ class Recorder:
         return self.path
 
     def _add(
-        self, axis: str, states: np.typing.NDArray[Any], scores: Scores, teachers: Scores
+        self,
+        axis: str,
+        states: np.typing.NDArray[Any],
+        scores: Scores | None,
+        teachers: Scores | None,
     ) -> None:
+        scores, teachers = ({} if given is None else given for given in (scores, teachers))
+        if not (isinstance(scores, Mapping) and isinstance(teachers, Mapping)):
+            raise InputError(self.path, 'scores and teachers are dicts, such as {"accuracy": 0.9}')
         if self._axis not in (None, axis):
             raise InputError(self.path, "one export holds steps or checkpoints, not both")
         if states.ndim < 2 or not states.size or states.dtype.kind not in "fiu":
@@ -155,16 +164,24 @@ class Recorder:
         }
         teachers = self._columns(teacher_blocks)
         if scores:
-            matrix = np.column_stack(list(scores.values()))
-            spectra = derive.window_spectra(matrix)
+            # A score taken only now and then would leave the spectrum with nothing to compare.
+            counts = {name: np.isfinite(values).sum() for name, values in scores.items()}
+            usual = [name for name, n in counts.items() if n >= _USUAL * max(counts.values())]
+            matrix = np.column_stack([scores[name] for name in usual])
+            scored = np.isfinite(matrix).any(1) | (self._axis == BY_ITEM)
+            spectra = derive.window_spectra(matrix[scored])
             teachers = teachers or {DEFAULT_TEACHER: matrix.mean(1)}
             document["scalars"] = {"dimensions": list(scores), "values": _rows(t, scores)}
             document["geometry"] = {
-                "eigenvalues": _rows(t, {"values": spectra}),
-                "anisotropy": _rows(t, {"ratio": derive.anisotropy(spectra)}),
+                "dimensions": usual,
+                "eigenvalues": _rows(t[scored], {"values": spectra}),
+                "anisotropy": _rows(t[scored], {"ratio": derive.anisotropy(spectra)}),
             }
             failures = sorted(derive.dips(t.round(_DECIMALS), scores), key=lambda dip: dip.t)
             document["failures"] = [failure._asdict() for failure in failures]
+        if (held_out := metadata["holdout_professor"]) not in (None, *teachers):
+            # The recording may have taken days, so it is saved all the same.
+            warnings.warn(f"{self.path}: held_out='{held_out}' names no teacher", stacklevel=3)
         professors = [
             {"name": name, "vector": _listed(derive.rising_direction(plane.points, overall))}
             | {"holdout": name == metadata["holdout_professor"]}

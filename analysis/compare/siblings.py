@@ -2,15 +2,29 @@
 
 from __future__ import annotations
 
+import math
 import os
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from analysis.compare.export import seed_family
 from analysis.compare.reader import peek_run_id
+from analysis.compare.seeds import SPLITS_FOR_BAND
 from analysis.files import Roots, is_inside
 from analysis.text import natural
 
-SEEDS_BESIDE = "The five rules also fire on seed noise, and other seeds lie beside these files."
+Name = TypeVar("Name")
+
+
+def seed_offer(a: Sequence[Name], b: Sequence[Name]) -> str:
+    """What to say of two single runs whose likely seeds are these, if there is anything."""
+    if len(a) + len(b) == 2 or set(a) & set(b):
+        return ""
+    found = "The five rules also fire on seed noise, and other seeds lie beside these files"
+    if math.comb(len(a) + len(b), len(a)) < SPLITS_FOR_BAND:
+        return f"{found}: enough to draw, though judging needs 3 a side."
+    return f"{found}."
 
 
 def is_json_file(path: Path, roots: Roots) -> bool:

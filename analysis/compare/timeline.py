@@ -39,6 +39,8 @@ class Track(NamedTuple):
 
     def steps_at(self, x: Series) -> NDArray[np.intp]:
         """The run's step at each position, and -1 before it starts or after it ends."""
+        if self.run.steps == 1:
+            return np.zeros(len(x), np.intp)
         steps = np.floor((x - self.offset) / self.scale + 1e-9).astype(np.intp)
         return np.where((steps >= 0) & (steps < self.run.steps), steps, -1)
 

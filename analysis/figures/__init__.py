@@ -10,7 +10,17 @@ import plotly.graph_objects as go
 
 from analysis.compare.comparison import Comparison
 from analysis.compare.timeline import Timeline
-from analysis.figures import compare, deltas, layout, matrix, study, trajectory
+from analysis.figures import (
+    compare,
+    deltas,
+    layout,
+    matrix,
+    moves,
+    study,
+    training,
+    trajectory,
+    verdicts,
+)
 from analysis.figures.chart import Chart
 
 Arguments = ParamSpec("Arguments")
@@ -30,6 +40,12 @@ dose = _drawn(study.dose)
 reference = _drawn(study.reference)
 axis_checks = _drawn(study.axis_checks)
 run_matrix = _drawn(matrix.run_matrix)
+verdict_grid = _drawn(verdicts.verdict_grid)
+measure_grid = _drawn(verdicts.measure_grid)
+through_training = _drawn(training.through_training)
+items = _drawn(moves.items)
+most_moved = _drawn(moves.most_moved)
+item_distances = _drawn(moves.distances)
 
 
 def _over_time(chart: Callable[[Timeline], Chart]) -> Callable[[Comparison], go.Figure]:

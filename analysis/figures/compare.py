@@ -8,7 +8,7 @@ import pandas as pd
 from analysis.compare.deltas.concentration import concentration
 from analysis.compare.deltas.failure import COLLAPSE, COLLAPSE_CAUTION
 from analysis.compare.deltas.rule import WITHHELD
-from analysis.compare.export import FIXED, REPLAYED, Series
+from analysis.compare.export import FIXED, REPLAYED, Failure, Series
 from analysis.compare.thresholds import Thresholds
 from analysis.compare.timeline import Timeline, Track
 from analysis.figures import compare_parts as parts
@@ -20,6 +20,8 @@ MOST_SCORES = 24
 _MOST_FAILURES = 1200
 _SEVERITIES = {"HIGH": 24, "MEDIUM": 15, "LOW": 8}
 _REPEATS = {REPLAYED: "replayed after the first epoch", FIXED: "fixed per item"}
+# Line width and opacity, from λ1 down.
+_RANK_WEIGHTS = ((1.8, 1), (1.3, 0.7), (1.1, 0.48), (1, 0.33), (1, 0.22))
 _RING = {"symbol": "circle-open", "size": 15, "line": {"width": 1.6}}
 
 
@@ -108,14 +110,15 @@ def spectrum(timeline: Timeline) -> Chart:
     shares = {
         label: own for label, own in shares.items() if any(np.isfinite(y).any() for *_, y in own)
     }
-    colours = [theme.shade(ranks - 1 - rank, ranks) for rank in range(len(shares))]
+    weights = _RANK_WEIGHTS[: len(shares)]
     y = {"range": [-0.03, 1.03], "dtick": 0.25}
 
     def side_panel(side: str) -> Panel:
         own = [track for track in tracks if track.side == side]
         traces = [
-            parts.line_trace(*line, ranks * len(own), color=colour, dash="solid")
-            for lines, colour in zip(shares.values(), colours, strict=True)
+            parts.line_trace(*line, ranks * len(own), width=width, dash="solid")
+            | {"opacity": opacity}
+            for lines, (width, opacity) in zip(shares.values(), weights, strict=True)
             for line in lines
             if line[0].side == side
         ]
@@ -137,8 +140,13 @@ def spectrum(timeline: Timeline) -> Chart:
         table=lambda: parts.numbers(shares),
         legend=[
             *(
-                key(label[:2], mode="lines", line={"color": colour, "width": 3})
-                for label, colour in zip(shares, colours, strict=True)
+                key(
+                    label[:2],
+                    mode="lines",
+                    line={"color": theme.CONTROL.colour, "width": 1.4 * width},
+                    opacity=opacity,
+                )
+                for label, (width, opacity) in zip(shares, weights, strict=True)
             ),
             *(
                 key(f"Path {side}", mode="lines", line=parts.look(side, 2))
@@ -240,10 +248,14 @@ def _failure_ticks(row: int, track: Track, x: Series, budget: int) -> Spec:
         },
         "name": theme.plain(track.run.title),
         "marker": _tick(parts.STYLES[track.side].colour, 0.66 * sizes[kept]),
-        "text": [
-            f"<b>{theme.plain(found[n].category, 50)}</b> "
-            f"{theme.plain(found[n].severity.lower(), 20)}<br>{theme.plain(found[n].description, 80)}"
-            for n in kept.tolist()
-        ],
+        "text": [_failure_text(found[n]) for n in kept.tolist()],
         "hovertemplate": "%{text}<extra></extra>",
     }
+
+
+def _failure_text(failure: Failure) -> str:
+    category, severity = (
+        theme.plain(failure.category, 50),
+        theme.plain(failure.severity.lower(), 20),
+    )
+    return f"<b>{category}</b> {severity}<br>{theme.plain(failure.description, 80)}"

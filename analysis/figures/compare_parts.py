@@ -16,7 +16,9 @@ from analysis.figures.chart import Chart, Panel, Spec, file_name, key, message
 
 STYLES = {"A": theme.Style("#1a7fc1", "circle"), "B": theme.Style("#dd6f1c", "diamond")}
 DASHES = {"A": "solid", "B": "5px,2px"}
+SHARED_EVIDENCE = "#dd9500"
 EVIDENCE_OPACITY = 0.2
+_MOST_BLOCK_RULES = 12
 _POINTS_PER_PANEL = 900
 
 Lines = Sequence[tuple[Track, Series, Series]]
@@ -100,6 +102,8 @@ def evidence(
                 shapes.append(
                     shading(delta.rule.id, STYLES[track.side].colour, path=outline, type="path")
                 )
+    if len(shapes) == 2 and shapes[0]["path"] == shapes[1]["path"]:
+        return [shapes[0] | {"fillcolor": SHARED_EVIDENCE}]
     return shapes
 
 
@@ -119,6 +123,24 @@ def time_panel(
     x: Spec = {"range": [first - margin, last + margin], "nticks": 5, "tickformat": "~s"}
     if last - first < 1000:
         x |= {"tickformat": "d"} | ({"dtick": 1} if last - first < 5 else {})
+    shapes = {(track.run.checkpoints, track.run.items) for track in timeline.tracks}
+    count, items = shapes.pop()
+    if count and items and count <= _MOST_BLOCK_RULES and not shapes and not timeline.anchors:
+        rule = {"color": theme.RULE, "width": 1}
+        x |= {"tickvals": [(n + 0.5) * items - 0.5 for n in range(count)], "ticks": ""}
+        x |= {"ticktext": [str(n + 1) for n in range(count)]}
+        more["shapes"] = [*more.get("shapes", ())] + [
+            {
+                "type": "line",
+                "x0": edge,
+                "x1": edge,
+                "y0": 0,
+                "y1": 1,
+                "yref": "y domain",
+                "line": rule,
+            }
+            for edge in (n * items - 0.5 for n in range(1, count))
+        ]
     if not any(len(trace["x"]) for trace in traces):
         more |= {"annotations": [message(lacking)], "y": {"visible": False}}
     return Panel(title, traces, x=x, x_title=timeline.title, **more)
@@ -156,6 +178,6 @@ def numbers(columns: Mapping[str, Lines]) -> pd.DataFrame:
 def time_chart(timeline: Timeline, what: str, **fields: Any) -> Chart:
     defaults: Spec = {"legend": path_keys(timeline), "panel_height": 130, "left_margin": 44}
     defaults |= {"meta": {"cursor": True}, "x_title_once": True}
-    if any(panel.shapes for panel in fields["rows"][0]):
+    if any("name" in shape for panel in fields["rows"][0] for shape in panel.shapes):
         fields["caption"] += " Any shading marks the evidence for a delta that fired."
     return Chart(name=name(timeline, what), context=context(timeline), **defaults | fields)

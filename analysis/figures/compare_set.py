@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
+from analysis.compare.comparison import Comparison
 from analysis.compare.timeline import Timeline
-from analysis.figures import compare, deltas
-from analysis.figures.chart import Chart
+from analysis.figures import compare, deltas, layout
+from analysis.figures.chart import Chart, Spec
 from analysis.figures.trajectory import trajectory
 
 _EVERY_RUN = {
@@ -25,3 +26,12 @@ def compare_figures(timeline: Timeline) -> dict[str, Callable[[], Chart]]:
     if timeline.comparison and timeline.comparison.seeded:
         figures["seeds"] = partial(deltas.by_seed, timeline.comparison)
     return figures | {name: partial(draw, timeline) for name, draw in _EVERY_RUN.items()}
+
+
+def paper_figures(comparison: Comparison) -> dict[str, Spec]:
+    """The headline with its tiles and then every figure, by file name."""
+    headline = deltas.headline_figure(comparison)
+    charts = (draw() for draw in compare_figures(Timeline.of(comparison)).values())
+    return {headline["layout"]["meta"]["name"]: headline} | {
+        c.name: layout.paper(c) for c in charts
+    }

@@ -102,7 +102,8 @@ def _seed_panel(comparison: Comparison, delta: Delta) -> Panel:
         ticks=["A", "B"],
         y_title=delta.rule.unit,
         y=y,
-        shapes=[parts.shading(delta.rule.id, "#dd9500", **whole)] * (delta.status == FIRED),
+        shapes=[parts.shading(delta.rule.id, parts.SHARED_EVIDENCE, **whole)]
+        * (delta.status == FIRED),
     )
 
 

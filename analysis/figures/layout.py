@@ -26,7 +26,11 @@ _SLANT = 40
 
 def figure(chart: Chart) -> go.Figure:
     """The figure for a paper or a notebook."""
-    return go.Figure({"data": traces(chart), "layout": layout(chart)})
+    return go.Figure(paper(chart))
+
+
+def paper(chart: Chart) -> Spec:
+    return {"data": traces(chart), "layout": layout(chart)}
 
 
 def traces(chart: Chart) -> list[Spec]:
@@ -41,23 +45,23 @@ def traces(chart: Chart) -> list[Spec]:
 
 def layout(chart: Chart, screen_width: int | None = None) -> Spec:
     """With a `screen_width` the page supplies the title and notes, and the ground is clear."""
-    paper = screen_width is None
-    pad = _PAD if paper else 0
+    printed = screen_width is None
+    pad = _PAD if printed else 0
     left, right = chart.left_margin + pad, chart.right_margin + pad
     gutter = 18 if chart.shared_y else chart.left_margin + 8
     longest = max(map(len, chart.rows))
     natural = left + right + longest * (round(1.12 * chart.panel_width) + gutter)
     width = screen_width or min(PAPER_WIDTH, max(_NARROWEST_PAPER, natural))
     # A lone narrow panel stretched across a wide screen is hard to read.
-    spare = 0 if paper else max(0, width - max(760, 2 * natural if not chart.square else natural))
+    spare = 0 if printed else max(0, width - max(760, 2 * natural if not chart.square else natural))
     inner = width - left - right - spare
     fit = max(1, (inner + gutter) // (chart.panel_width + gutter))
     columns = math.ceil(longest / math.ceil(longest / fit))
     panel_width = (inner - gutter * (columns - 1)) / columns
     panel_height = panel_width if chart.square else chart.panel_height
 
-    head = _heading(chart, width - 2 * pad) if paper else []
-    legend_top = pad + sum(height for _, height in head) + (8 if paper else 0)
+    head = _heading(chart, width - 2 * pad) if printed else []
+    legend_top = pad + sum(height for _, height in head) + (8 if printed else 0)
     top = legend_top + _legend_height(chart, inner) + _PANEL_TITLE * _is_titled(chart)
     lines = [row[n : n + columns] for row in chart.rows for n in range(0, len(row), columns)]
     if chart.x_title_once:
@@ -67,13 +71,13 @@ def layout(chart: Chart, screen_width: int | None = None) -> Spec:
     plot_height = len(lines) * panel_height + sum(below[:-1]) + between * (len(lines) - 1)
     notes = [
         line
-        for text in ((chart.caption, *chart.notes) if paper else ())
+        for text in ((chart.caption, *chart.notes) if printed else ())
         for line in theme.wrapped(text, width - 2 * pad, _NOTE_SIZE)
     ]
     bottom = below[-1] + (10 + 15 * len(notes) if notes else 0) + pad
     height = round(top + plot_height + bottom)
 
-    result: Spec = _base(paper) | {"height": height, "annotations": [], "shapes": []}
+    result: Spec = _base(printed) | {"height": height, "annotations": [], "shapes": []}
     result["margin"] = {"l": left + spare // 2, "r": right + spare // 2, "t": top, "b": bottom}
     result["margin"]["autoexpand"] = False
     result["legend"] |= {"y": 1 - legend_top / height}
@@ -87,7 +91,7 @@ def layout(chart: Chart, screen_width: int | None = None) -> Spec:
             _place(result, panel, next(numbers), x, y, panel_width, labelled=labelled)
         down += panel_height + room + between
 
-    if paper:
+    if printed:
         result["width"] = width
         shift: float = top - pad
         for text, step in head:
@@ -98,8 +102,8 @@ def layout(chart: Chart, screen_width: int | None = None) -> Spec:
     return result
 
 
-def _base(paper: bool) -> Spec:
-    ground = "#ffffff" if paper else theme.CLEAR
+def _base(printed: bool) -> Spec:
+    ground = "#ffffff" if printed else theme.CLEAR
     return {
         "template": {"layout": {"annotationdefaults": {"showarrow": False}}},
         "font": {"family": theme.FONT, "size": theme.FONT_SIZE, "color": theme.INK},

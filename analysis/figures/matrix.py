@@ -18,10 +18,10 @@ _LABEL_LETTERS = 16
 _COLOUR_BAR = 66
 
 
-def heatmap(values: np.typing.NDArray[np.float64], *, dark_is_high: bool, title: str) -> Spec:
+def heatmap(values: np.typing.NDArray[np.floating], *, dark_is_high: bool, title: str) -> Spec:
     return {
         "type": "heatmap",
-        "z": np.where(np.isfinite(values), values.round(6), None).tolist(),  # type: ignore[call-overload]
+        "z": values.round(6),
         "colorscale": [[n / 4, colour] for n, colour in enumerate(theme.LIKENESS)],
         "reversescale": not dark_is_high,
         "hoverongaps": False,

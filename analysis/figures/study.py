@@ -15,11 +15,12 @@ from analysis.study.axis import AxisReadings
 from analysis.study.formats.contents import slice_name
 from analysis.study.readings import Readings
 from analysis.study.references import ReferenceReadings
-from analysis.study.variants import FULL, Variant
+from analysis.study.variants import Variant
 from analysis.study.view import View
 from analysis.text import counted
 
 _CHANCE = {"color": "#858d9c", "width": 1.2, "dash": "dot"}
+_CHANCE_KEY = key("Chance", mode="lines", line=_CHANCE)
 _MOST_SLICE_KEYS = 7
 
 
@@ -103,7 +104,7 @@ def dose(readings: Readings) -> Chart:
         return Panel(
             site,
             behind + lines,
-            detail=_detail(view, variant),
+            detail=parts.variant_detail(view, variant),
             ticks=[f"{doses[name]:g}" for name in names],
             x_title=f"{label} (evenly spaced)",
             y_title=f"{view.measure.short} to controls",
@@ -149,7 +150,7 @@ def reference(readings: ReferenceReadings, name: str) -> Chart:
                 site,
                 by_panel[variant.name, site],
                 "to_reference",
-                detail=_detail(view, variant),
+                detail=parts.variant_detail(view, variant),
                 y_title=f"RSA with {name}",
                 y=y,
             )
@@ -187,12 +188,7 @@ def axis_checks(readings: AxisReadings) -> Chart:
     def panel(site: str, value: str) -> Panel:
         runs, slices = by_site[site,], parts.slices_of(view, site)
         chance = runs.groupby("slice")[f"{value}_chance"].mean().reindex(slices).to_numpy(float)
-        line = {
-            **{"type": "scatter", "mode": "lines", "name": "Chance", "line": _CHANCE},
-            "x": [slot + side for slot in range(len(slices)) for side in (-0.5, 0.5)],
-            "y": [None if np.isnan(level) else level for level in chance.repeat(2).tolist()],
-            "hoverinfo": "skip",
-        }
+        line = _chance_line(chance)
         y = seed_dots.shared_range([0], table[value], table[f"{value}_chance"])
         detail, y_title = checks[value]
         return parts.slice_panel(
@@ -216,7 +212,7 @@ def axis_checks(readings: AxisReadings) -> Chart:
         table=lambda: table,
         legend=[
             *parts.condition_keys(view, table, "variance_share"),
-            key("Chance", mode="lines", line=_CHANCE),
+            _CHANCE_KEY,
         ],
         notes=readings.remarks.omissions,
         panel_width=parts.slice_panel_width(view),
@@ -226,20 +222,23 @@ def axis_checks(readings: AxisReadings) -> Chart:
 def _banded(readings: Readings, table: pd.DataFrame, value: str, y_title: str) -> list[list[Panel]]:
     view = readings.view
     bands = readings.conditions.drop_duplicates(["site", "slice", "variant"])
-    y = seed_dots.shared_range(table[value], bands["band_low"], bands["band_high"])
+    y = seed_dots.shared_range(
+        table[value], bands["band_low"], bands["band_high"], bands.get("chance", [])
+    )
     by_panel, strips = parts.split(table, "variant", "site"), parts.split(bands, "variant", "site")
 
     def panel(variant: Variant, site: str) -> Panel:
         strip = strips[variant.name, site]
         low, high = strip["band_low"].to_numpy(), strip["band_high"].to_numpy()
+        chance = [_chance_line(strip["chance"].to_numpy(float))] if view.chance else []
         return parts.slice_panel(
             view,
             readings.remarks,
             site,
             by_panel[variant.name, site],
             value,
-            behind=[seed_dots.band(range(len(strip)), low, high)],
-            detail=_detail(view, variant),
+            behind=[seed_dots.band(range(len(strip)), low, high), *chance],
+            detail=parts.variant_detail(view, variant),
             y_title=y_title,
             y=y,
         )
@@ -247,12 +246,26 @@ def _banded(readings: Readings, table: pd.DataFrame, value: str, y_title: str) -
     return [[panel(variant, site) for site in view.sites] for variant in view.variants]
 
 
+def _chance_line(levels: np.typing.NDArray[np.float64]) -> Spec:
+    """A level at each slice."""
+    return {
+        **{"type": "scatter", "mode": "lines", "name": "Chance", "line": _CHANCE},
+        "x": [slot + side for slot in range(len(levels)) for side in (-0.5, 0.5)],
+        "y": [None if np.isnan(level) else level for level in levels.repeat(2).tolist()],
+        "hoverinfo": "skip",
+    }
+
+
 def _banded_keys(readings: Readings) -> list[Spec]:
     band = [seed_dots.BAND_KEY] * bool(readings.conditions["band_pairs"].any())
     seeds = readings.conditions["seeds"]
     # A row per run that was measured, whether or not it has a control to be set against.
     measured = readings.conditions.loc[seeds.index.repeat(seeds)]
-    return [*parts.condition_keys(readings.view, measured, "seeds"), *band]
+    return [
+        *parts.condition_keys(readings.view, measured, "seeds"),
+        *band,
+        *[_CHANCE_KEY] * readings.view.chance,
+    ]
 
 
 def _band_words(readings: Readings) -> str:
@@ -262,10 +275,6 @@ def _band_words(readings: Readings) -> str:
     fewest, most = int(pairs[pairs > 0].min()), int(pairs.max())
     count = f"{fewest} to " * (fewest < most) + counted(most, "pair")
     return f"The grey band spans {count} of controls."
-
-
-def _detail(view: View, variant: Variant) -> str:
-    return "" if view.variants == (FULL,) else variant.title.lower()
 
 
 def _direction(view: View) -> str:

@@ -13,6 +13,7 @@ from analysis.figures.seed_dots import Dots, seed_dots
 from analysis.study.formats.contents import Cell
 from analysis.study.model import Condition, Group, Study
 from analysis.study.survey import Remarks
+from analysis.study.variants import FULL, Variant
 from analysis.study.view import View
 from analysis.text import sentence
 
@@ -44,7 +45,7 @@ def condition_keys(view: View, runs: pd.DataFrame, value: str) -> list[Spec]:
 
 def name(view: View, *parts: object) -> str:
     group = view.group.name if len(view.study.groups) > 1 else None
-    step = None if view.checkpoint is None else f"step {view.checkpoint}"
+    step = len(view.checkpoints) == 1 and view.checkpoint is not None and f"step {view.checkpoint}"
     control = view.group.unusual_control
     return file_name(view.study.name, group, step, control and f"vs {control.name}", *parts)
 
@@ -105,16 +106,37 @@ def slice_panel(
     if not np.isfinite(table[value].to_numpy(np.float64)).any():
         notes = [message(sentence(next(filter(None, blank.values()), "nothing can be measured")))]
     size = float(np.clip(900 / (len(slices) * len(dots)), 5, 8.5))
+    marks = [trace | {"meta": cell_names(site, slices)} for trace in seed_dots(dots, size=size)]
+    for mean, condition in zip(marks[len(dots) :], view.conditions, strict=True):
+        mean["meta"]["condition"] = (
+            "" if condition is view.group.control else theme.plain(condition.name)
+        )
+    if "other" in table:  # A pair of runs has no items of its own to open.
+        for pair in marks[: len(dots)]:
+            del pair["meta"]
     return Panel(
         site,
-        [*behind, *seed_dots(dots, size=size)],
+        [*behind, *marks],
         detail=detail,
         ticks=slices,
-        x_title="Slice" if all(label.isdigit() for label in slices) else "",
+        x_title=slice_title(slices),
         y_title=y_title,
         y=y,
         annotations=notes,
     )
+
+
+def slice_title(slices: Sequence[str]) -> str:
+    return "Slice" if all(label.isdigit() for label in slices) else ""
+
+
+def cell_names(site: str, slices: Sequence[str]) -> Spec:
+    """For the page's script, which opens the cell under a chosen mark."""
+    return {"cells": [theme.plain(Cell(None, site, name)) for name in slices]}
+
+
+def variant_detail(view: View, variant: Variant) -> str:
+    return "" if view.variants == (FULL,) else variant.title.lower()
 
 
 def slice_panel_width(view: View) -> int:

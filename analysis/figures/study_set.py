@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from analysis.errors import InputError
-from analysis.figures import matrix, study
+from analysis.figures import matrix, moves, study, training, verdicts
 from analysis.figures.chart import Chart
 from analysis.study.axis import read_axis
 from analysis.study.matrix import read_matrix
+from analysis.study.measure_check import check_measures
+from analysis.study.moves import read_moves
+from analysis.study.readings import read_study
 from analysis.study.references import read_references
 from analysis.study.results import Results
 
@@ -44,11 +48,41 @@ def _matrices(results: Results) -> Drawn:
     return Drawn([matrix.run_matrix(one, found) for one in found])
 
 
+def _items(results: Results) -> Drawn:
+    found = read_moves(results.view, results.subject, *results.cell[1:])
+    ranked = [moves.most_moved(found)] if found.items["moved"].notna().any() else []
+    return Drawn([moves.items(found), *ranked, moves.distances(found)])
+
+
+def _training(results: Results) -> Drawn:
+    training.timed_sites(results.view)  # To refuse before reading every checkpoint.
+    readings = read_study(results.view.through_training, results.provider)
+    return Drawn(
+        [training.through_training(readings, *results.cell[1:])], readings.remarks.warnings
+    )
+
+
+def _measures(results: Results) -> Drawn:
+    check = check_measures(results.view, results.provider)
+    return Drawn([verdicts.measure_grid(check)], check.warnings)
+
+
 STUDY_FIGURES: dict[str, Callable[[Results], Drawn]] = {
+    "verdicts": lambda results: Drawn([verdicts.verdict_grid(results.readings)]),
     "to-controls": lambda results: Drawn([study.to_controls(results.readings)]),
     "agreement": lambda results: Drawn([study.agreement(results.readings)]),
     "dose": lambda results: Drawn([study.dose(results.readings)]),
     "references": _references,
     "axis": _axis,
+    "training": _training,
     "matrix": _matrices,
+    "items": _items,
+    "measures": _measures,
 }
+
+
+def every_chart(results: Results) -> Iterator[Chart]:
+    """All the figures that apply to a view."""
+    for draw in STUDY_FIGURES.values():
+        with suppress(InputError):
+            yield from draw(results).charts

@@ -43,7 +43,7 @@ def trajectory(timeline: Timeline) -> Chart:
         key("Held-out teacher" if held else "Teacher", mode="lines", line=_shaft(held))
         for held in sorted(teachers)
     ]
-    unordered = "Checkpoint × item steps are unordered points, one shade per checkpoint."
+    unordered = "Checkpoint × item steps are unordered points, with a deeper shade per checkpoint."
     return Chart(
         name=parts.name(timeline, "trajectory"),
         title="Trajectory",

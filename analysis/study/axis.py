@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 
 from analysis.errors import InputError
 from analysis.parallel import one_blas_thread
+from analysis.study.concept import concept_values, count_mismatch
 from analysis.study.formats import digest
-from analysis.study.measures.states import centred, is_constant
+from analysis.study.measures.states import centred
 from analysis.study.model import Source
 from analysis.study.pairs import compute_pairs
 from analysis.study.probe import probe_direction
-from analysis.study.references import count_mismatch, item_columns
 from analysis.study.survey import Remarks, Survey
-from analysis.study.variants import UndefinedError
+from analysis.study.undefined import UndefinedError
 from analysis.study.view import View
 
 COLUMNS = (
@@ -77,17 +77,12 @@ def chance_cosine(width: int) -> float:
 
 
 def _concept(survey: Survey) -> NDArray[np.float64] | None:
-    column = survey.view.study.manifest.concept.column
-    if column is None:
-        return None
+    study = survey.view.study
     try:
-        values = item_columns(survey.view, [column])
-        if is_constant(values):
-            raise InputError(f"concept '{column}'", "it has the same value for every item")
+        return concept_values(study, survey.view.group) if study.manifest.concept.column else None
     except InputError as error:
         survey.warn(error)
         return None
-    return values[:, 0]
 
 
 @cached(LRUCache(_REMEMBERED), key=lambda source, axis: (source.key(), axis), lock=threading.Lock())

@@ -43,15 +43,39 @@ def gap(controls: NDArray[np.float64], cross: NDArray[np.float64]) -> Gap:
     counted = np.isfinite(cross)
     values = np.where(counted, cross, 0)
     dots_without = (values.sum(1)[:, None] - values) / (counted.sum(1)[:, None] - counted)
-    among_without = (among.sum() - 2 * among) / (count - 2)
-    replicates = (among_without - dots_without.mean(0), (dots.sum() - dots) / (runs - 1))
-    variances = [float((len(side) - 1) * side.var()) for side in replicates]
-    variance = sum(variances)
-    if not variance > 0:
-        return Gap(estimate, estimate, estimate)
-    # Welch's degrees of freedom, as each side's variance rests on only a few runs.
-    freedom = 1 / (
-        (variances[0] / variance) ** 2 / (count - 1) + (variances[1] / variance) ** 2 / (runs - 1)
-    )
-    reach = float(stdtrit(freedom, (1 + CONFIDENCE) / 2)) * math.sqrt(variance)
+    replicates = (_means_without(among) - dots_without.mean(0), (dots.sum() - dots) / (runs - 1))
+    reach = _reach(*replicates)
     return Gap(estimate, estimate - reach, estimate + reach)
+
+
+def agreement(
+    controls: NDArray[np.float64], own: NDArray[np.float64], rounding: float
+) -> str | None:
+    """Whether a condition's seeds are "more" or "less" alike than the controls, or "similar".
+
+    Both are square, with NaN on the diagonal. It is "similar" while the jackknife interval of the
+    difference holds 0, and needs three runs a side.
+    """
+    if min(len(controls), len(own)) < 3:
+        return None
+    first, second = row_means(controls), row_means(own)
+    lead = second.mean() - first.mean()
+    if abs(lead) <= _reach(_means_without(first), _means_without(second)) + rounding:
+        return "similar"
+    return "more" if lead > 0 else "less"
+
+
+def _means_without(means: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The mean over pairs with each run left out, from each run's mean over its own pairs."""
+    return (means.sum() - 2 * means) / (len(means) - 2)
+
+
+def _reach(*replicates: NDArray[np.float64]) -> float:
+    """Half the interval's width, from each side's leave-one-out estimates."""
+    sizes = np.array([len(side) for side in replicates])
+    variances = (sizes - 1) * [side.var() for side in replicates]
+    if not variances.sum() > 0:
+        return 0.0
+    # Welch's degrees of freedom, as each side's variance rests on only a few runs.
+    freedom = 1 / ((variances / variances.sum()) ** 2 / (sizes - 1)).sum()
+    return float(stdtrit(freedom, (1 + CONFIDENCE) / 2) * np.sqrt(variances.sum()))

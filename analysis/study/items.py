@@ -23,6 +23,7 @@ MAX_BYTES = 64 * 2**20
 ID_COLUMNS = ("id", "item_id", "item")
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 50
+_COLOUR = r"#(?:[0-9a-fA-F]{3}){1,2}|[a-zA-Z]{3,20}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,3 +111,23 @@ def _find_header(lines: list[str], name: str) -> tuple[int, str]:
 def _check_distinct(name: str, values: list[str], what: str) -> None:
     if repeated := [f"'{value}'" for value, count in Counter(values).items() if count > 1]:
         raise InputError(name, f"it repeats the {what} {series(repeated, most=3)}")
+
+
+def describe_items(items: Items | None, ids: Sequence[str] | None, count: int) -> pd.DataFrame:
+    """Each item's id, label and colour. A colour that is not plain hex or a word is dropped."""
+    known = pd.DataFrame() if items is None else items.table
+    if ids is None:
+        ids = list(known.index) if len(known) == count else [f"row {n}" for n in range(count)]
+    table = known.reindex(list(ids))
+    blank = pd.Series(None, table.index, dtype=str)
+    colours = table.get("colour", table.get("color", blank))
+    labels = table.get("label", blank)
+    return pd.DataFrame(
+        {
+            "id": ids,
+            "label": labels.where(
+                labels.notna() & (labels != ""), table.index.to_series()
+            ).to_numpy(),
+            "colour": colours.where(colours.str.fullmatch(_COLOUR)).to_numpy(),
+        }
+    )

@@ -35,6 +35,16 @@ class Concept(_Section):
     axis: int | None = Field(default=None, ge=0, strict=True)
 
 
+class Hypothesis(_Section):
+    condition: str
+    site: str
+    slice: str | int
+    group: str | None = None
+    checkpoint: int | None = None
+    variant: str = "full"
+    measure: str = "rsa"
+
+
 class Manifest(_Section):
     title: str = ""
     description: str = ""
@@ -42,6 +52,7 @@ class Manifest(_Section):
     slices: tuple[str, ...] = ()
     dose_label: str = "λ"
     concept: Concept = Concept()
+    hypothesis: Hypothesis | None = None
     references: dict[str, tuple[str, ...]] = {}
     groups: dict[str, GroupEntry] = {}
     conditions: dict[str, ConditionEntry] = {}
@@ -60,6 +71,8 @@ def read_manifest(path: Path, name: str) -> Manifest:
         if first["type"] == "extra_forbidden":
             hint = 'Check its spelling, and quote names with a dot: [conditions."lam0.1"].'
             raise InputError(name, f"'{where}' is not a known key", hint) from None
+        if first["type"] == "missing":
+            raise InputError(name, f"'{where}' is missing") from None
         found = repr(first["input"])[:60]
         raise InputError(name, f"'{where}' is {found}: {first['msg'].lower()}") from None
     if len(set(manifest.slices)) < len(manifest.slices):

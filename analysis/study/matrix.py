@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from analysis.errors import choose
 from analysis.study.formats.contents import Cell
 from analysis.study.model import Run
 from analysis.study.pairs import PairProvider, compute_pairs
 from analysis.study.survey import Remarks, Survey
-from analysis.study.variants import VARIANTS, Variant
+from analysis.study.variants import Variant
 from analysis.study.view import View
 
 
@@ -36,9 +35,7 @@ def read_matrix(
     provider: PairProvider = compute_pairs,
 ) -> RunMatrix:
     """Read all pairs at one site and slice, in the view's first variant unless another is named."""
-    slices = choose(view.group.layout[view.checkpoint], site, "site")
-    cell = Cell(view.checkpoint, site, choose({name: name for name in slices}, slice, "slice"))
-    chosen = view.variants[0] if variant is None else choose(VARIANTS, variant, "variant")
+    cell, chosen = view.cell(site, slice), view.variant(variant)
     survey = Survey(view, provider)
     runs = survey.usable(cell)
     every = np.ones((len(runs), len(runs)), dtype=bool)

@@ -152,8 +152,9 @@ class Study:
     @property
     def unread(self) -> list[str]:
         """Run files of which nothing could be used."""
-        used = {file.name for run in self.runs for file in run.files}
-        return [e.source for e in self.skipped if is_run_file(e.source) and e.source not in used]
+        names = [error.source for error in self.skipped if is_run_file(error.source)]
+        used = {file.name for run in self.runs for file in run.files} if names else set()
+        return [name for name in names if name not in used]
 
     @property
     def title(self) -> str:

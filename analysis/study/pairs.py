@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from analysis.study.formats.contents import States
 from analysis.study.measures import Measure, pairwise
-from analysis.study.variants import UndefinedError
+from analysis.study.undefined import UndefinedError
 
 # Part of every cache key: raise it whenever a measure's or a variant's results change.
 ALGORITHM_VERSION = 1

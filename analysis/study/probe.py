@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.study.formats.contents import States
-from analysis.study.variants import UndefinedError
+from analysis.study.undefined import UndefinedError
 
 RIDGE = 0.01
 

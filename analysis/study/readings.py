@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +11,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.study.gap import Gap, gap, row_means
+from analysis.study.chance import chance_level
+from analysis.study.gap import Gap, agreement, gap, row_means
 from analysis.study.model import Run
 from analysis.study.pairs import PairProvider, compute_pairs
 from analysis.study.survey import Remarks, Survey
 from analysis.study.variants import FULL
+from analysis.study.verdicts import Sample, Verdict, judge
 from analysis.study.view import View
 from analysis.tables import Rows
 from analysis.text import counted
@@ -27,7 +29,7 @@ PLACE = ("checkpoint", "site", "slice", "variant", "measure")
 RUN_COLUMNS = ("group", "condition", "run", "seed", *PLACE, "to_controls")
 PAIR_COLUMNS = ("group", "condition", "run", "other", *PLACE, "value")
 CONDITION_COLUMNS = (
-    *("group", "condition", *PLACE, "seeds", "to_controls", "within"),
+    *("group", "condition", *PLACE, "seeds", "to_controls", "within", "agreement"),
     *("band_low", "band_high", "band_pairs", "position", *Gap._fields, "gap_closed"),
 )
 
@@ -36,8 +38,8 @@ CONDITION_COLUMNS = (
 class Readings:
     """Tidy tables, with a row for every run and condition in each cell and variant of the view.
 
-    `pairs` holds each pair within a condition. `same_seed_pairs` counts the pairs of a run and a
-    control that share a seed number, whether or not the view counts them.
+    `pairs` holds each pair within a condition, for a view of one checkpoint. `same_seed_pairs`
+    counts the pairs of a run and a control that share a seed number, counted by the view or not.
     """
 
     view: View
@@ -82,48 +84,86 @@ class _Plan:
 
 
 def read_study(view: View, provider: PairProvider = compute_pairs) -> Readings:
-    """Read every run and condition of a view against the controls."""
-    survey, plan = Survey(view, provider), _Plan(view)
+    """Read every run and condition of a view against the controls, and give the verdicts.
+
+    Hidden sites and conditions are read too: the correction counts them, so that hiding one
+    changes no verdict.
+    """
+    whole = view.whole
+    survey, plan = Survey(whole, provider), _Plan(whole)
     if view.group.control and plan.controls.sum() < 2:
         found = "only one control run" if plan.controls.any() else "no control run in view"
         survey.warn(f"{view.group.control.name}: there is {found}. The control band needs two.")
-    runs, conditions, pairs = Rows(RUN_COLUMNS), Rows(CONDITION_COLUMNS), Rows(PAIR_COLUMNS)
+    runs, pairs = Rows(RUN_COLUMNS), Rows(PAIR_COLUMNS)
+    conditions = Rows((*CONDITION_COLUMNS, *["chance"] * view.chance))
+    samples: dict[str, dict[int, Sample]] = {variant.name: {} for variant in view.variants}
     first, second = np.nonzero(plan.within)
-    for cell in view.cells:
+    for cell in whole.cells:
         usable = survey.usable(cell)
         block = plan.block(usable)
-        full_gaps = np.full(len(view.conditions), np.nan)
+        full_gaps = np.full(len(whole.conditions), np.nan)
         for variant in view.variants:
             matrix = np.full(plan.within.shape, np.nan)
             if usable:
                 wanted = (plan.to_controls | plan.within)[block]
                 matrix[block] = survey.pairs(usable, cell, variant, wanted)
             place = view.labels(cell, variant) | {"measure": view.measure.name}
+            if view.chance:
+                place["chance"] = chance_level(survey, usable, cell, variant)
             dots = row_means(np.where(plan.to_controls, matrix, np.nan))
             runs.add(
                 place, condition=plan.conditions, run=plan.labels, seed=plan.seeds, to_controls=dots
             )
-            pairs.add(
-                place,
-                condition=plan.conditions[first],
-                run=plan.labels[first],
-                other=plan.labels[second],
-                value=matrix[first, second],
-            )
-            summary = _conditions(view, plan, matrix, dots)
+            if len(view.checkpoints) == 1:
+                pairs.add(
+                    place,
+                    condition=plan.conditions[first],
+                    run=plan.labels[first],
+                    other=plan.labels[second],
+                    value=matrix[first, second],
+                )
+            for number, sample in _samples(whole, plan, matrix):
+                samples[variant.name][len(conditions) + number] = sample
+            summary = _conditions(whole, plan, matrix, dots)
             gaps = np.array(summary["gap"])
             conditions.add(place, **summary, gap_closed=1 - gaps / full_gaps)
             if variant is FULL:
                 # A share of a gap that may be zero would be noise.
                 full_gaps = np.where(np.array(summary["gap_low"]) > ROUNDING, gaps, np.nan)
+
+    verdicts = {row: found for own in samples.values() for row, found in judge(own).items()}
+    judged = pd.DataFrame([verdicts.get(row, Verdict()) for row in range(len(conditions))])
+    judged["seeds_needed"] = judged["seeds_needed"].astype("Int64")
+
+    def shown(table: pd.DataFrame) -> pd.DataFrame:
+        if whole is view:
+            return table
+        names = [condition.name for condition in view.conditions]
+        kept = table["site"].isin(view.sites) & table["condition"].isin(names)
+        return table[kept].reset_index(drop=True)
+
     return Readings(
         view,
-        runs.frame(),
-        conditions.frame(),
-        pairs.frame(),
-        int(plan.same_seed.sum()),
+        shown(runs.frame()),
+        shown(conditions.frame().join(judged)),
+        shown(pairs.frame()),
+        int(plan.same_seed[np.isin(plan.conditions, [c.name for c in view.conditions])].sum()),
         survey.remarks(),
     )
+
+
+def _samples(view: View, plan: _Plan, matrix: NDArray[np.float64]) -> Iterator[tuple[int, Sample]]:
+    """What the test needs of each condition that has a run and a control in this cell."""
+    measured = np.isfinite(matrix.diagonal())
+    controls = np.flatnonzero(plan.controls & measured)
+    for number, condition in enumerate(view.conditions):
+        own = np.flatnonzero((plan.conditions == condition.name) & measured & ~plan.controls)
+        if len(own) and len(controls):
+            rows = np.concatenate([controls, own])
+            values = matrix[np.ix_(rows, rows)]
+            unlikeness = 1 - values if view.measure.high_is_alike else values
+            seeds = tuple(plan.seeds[rows].tolist())
+            yield number, Sample(condition.name, len(controls), seeds, unlikeness)
 
 
 def _conditions(
@@ -139,12 +179,15 @@ def _conditions(
         own = (plan.conditions == condition.name) & measured
         mean = float(row_means(dots[own]))
         is_control = condition is view.group.control
+        among = view.measure.sign * matrix[np.ix_(own, own)]
+        np.fill_diagonal(among, np.nan)
         rows.append(
             {
                 "condition": condition.name,
                 "seeds": int(own.sum()),
                 "to_controls": mean,
                 "within": float(row_means(matrix[own][plan.within[own]])),
+                "agreement": None if is_control else agreement(likeness[controls], among, ROUNDING),
                 "band_low": low,
                 "band_high": high,
                 "band_pairs": len(band),

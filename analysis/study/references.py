@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from analysis.errors import InputError
+from analysis.study.concept import count_mismatch, item_columns
 from analysis.study.formats import digest
-from analysis.study.items import ITEMS
 from analysis.study.measures import MEASURES, pairwise
 from analysis.study.pairs import Member, PairProvider, compute_pairs
 from analysis.study.survey import Remarks, Survey
@@ -35,24 +33,13 @@ class ReferenceReadings:
     remarks: Remarks
 
 
-def item_columns(view: View, columns: Sequence[str]) -> NDArray[np.float64]:
-    """(items, columns) from items.csv, in the order of the group's items."""
-    if view.study.items is None:
-        raise InputError(ITEMS, "it is needed for the references and concept that study.toml names")
-    return view.study.items.numbers(columns, view.group.item_ids)
-
-
-def count_mismatch(rows: int, items: int) -> InputError:
-    return InputError(ITEMS, f"it has {rows:,} rows, but the runs have {items:,} items")
-
-
 def read_references(view: View, provider: PairProvider = compute_pairs) -> ReferenceReadings:
     """Read every run of a view against each reference that the study names."""
     survey, rows, rsa = Survey(view, provider), Rows(COLUMNS), MEASURES["rsa"]
     references = {}
     for name, columns in view.study.manifest.references.items():
         try:
-            values = item_columns(view, columns)
+            values = item_columns(view.study, view.group, columns)
             if np.isnan(pairwise([values])).all():
                 raise InputError(f"reference '{name}'", rsa.why_undefined(values))
             references[name] = values

@@ -6,14 +6,17 @@ import math
 
 import pandas as pd
 
+from analysis.permutation import TOO_FEW
 from analysis.study.readings import Readings
-from analysis.text import MISSING, number
+from analysis.study.saving import FINAL
+from analysis.text import MISSING, number, p_value
 
 
 def summary_table(readings: Readings) -> pd.DataFrame:
     """One row of text per row of `readings.conditions`, under the same index."""
     view, table = readings.view, readings.conditions
     is_control = table["condition"] == (view.group.control.name if view.group.control else None)
+    chance = {"Chance": table["chance"].map(number)} if view.chance else {}
     return pd.DataFrame(
         {
             "Condition": table["condition"].map({c.name: c.title for c in view.conditions}),
@@ -23,12 +26,36 @@ def summary_table(readings: Readings) -> pd.DataFrame:
             "To controls": table["to_controls"].map(number),
             "Within": table["within"].map(number),
             "Position": table["position"].mask(is_control).fillna(MISSING),
+            "Verdict": [
+                _verdict(*row) for row in zip(table["verdict"], table["seeds_needed"], strict=True)
+            ],
+            "Adjusted p": table["p_adjusted"].map(p_value),
             "Gap": table["gap"].map(number),
             "95% interval": list(map(_span, table["gap_low"], table["gap_high"])),
             "Gap closed": [number(100 * share, 0, "%") for share in table["gap_closed"]],
+            **chance,
         }
     )
 
 
+def _verdict(word: object, needed: object) -> str:
+    if not isinstance(word, str):
+        return MISSING
+    return f"{word} ({needed} a side needed)" if word == TOO_FEW else word
+
+
 def _span(low: float, high: float) -> str:
     return MISSING if math.isnan(low) else f"{number(low)} to {number(high)}"
+
+
+def placed_summary(readings: Readings) -> pd.DataFrame:
+    """Every measured cell, with its place, and without the columns that say nothing."""
+    view, numbers = readings.view, readings.conditions
+    places = numbers[["site", "slice"]].rename(columns=str.title)
+    if len(view.checkpoints) > 1:
+        places.insert(
+            0, "Step", [FINAL if pd.isna(s) else f"{s:.0f}" for s in numbers["checkpoint"]]
+        )
+    table = pd.concat([places, summary_table(readings)], axis=1)[numbers["seeds"] > 0]
+    table = table.drop(columns=["Variant"] * (len(view.variants) == 1))
+    return table.loc[:, (table != MISSING).any()]

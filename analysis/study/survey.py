@@ -48,6 +48,8 @@ class Survey:
         self._faults: dict[tuple[str, str], dict[Cell, None]] = defaultdict(dict)
         self._warnings: dict[str, None] = dict.fromkeys(view.warnings)
         self._blank: dict[Cell, str] = {}
+        self._dominated: dict[Cell, tuple[str, int, float]] = {}
+        self._most_items = 0
 
     def warn(self, message: object) -> None:
         self._warnings[str(message)] = None
@@ -79,6 +81,9 @@ class Survey:
                 self.leave_out(run, cell, summary.flaw)
             else:
                 runs.append(run)
+                if summary.dominant:
+                    self._dominated[cell] = (run.label, *summary.dominant)
+        self._most_items = max(self._most_items, items)
         if not runs:
             self._blank[cell] = "no run can be measured"
         return runs
@@ -95,7 +100,7 @@ class Survey:
     ) -> NDArray[np.float64]:
         """The wanted pairs among `runs` and then `others`."""
         measure = measure or self.view.measure
-        members = (*(self._member(run, cell, variant) for run in runs), *others)
+        members = (*(self.member(run, cell, variant) for run in runs), *others)
         topic = repr((cell, variant.name, len(others)))
         try:
             matrix = self._provider(PairRequest(measure, members, wanted | wanted.T, topic))
@@ -114,7 +119,9 @@ class Survey:
         alike: dict[tuple[str, str], list[str]] = defaultdict(list)
         for (why, label), cells in self._faults.items():
             whole = len(cells) > 1 and everywhere <= set(cells)
-            alike[why, "in every cell" if whole else f"at {_places(list(cells))}"].append(label)
+            alike[why, "in every cell" if whole else f"at {self._places(list(cells))}"].append(
+                label
+            )
         warnings, notes = list(self._warnings), []
         for (why, where), labels in alike.items():
             if why == _ABSENT:
@@ -122,14 +129,28 @@ class Survey:
             else:
                 warnings.append(f"{series(labels)}: {why}. Left out {where}.")
         if constant := [cell for cell in self._blank if cell not in everywhere]:
-            message = f"At {_places(constant)}, {CONSTANT} in every run, so nothing is measured."
+            message = (
+                f"At {self._places(constant)}, {CONSTANT} in every run, so nothing is measured."
+            )
             (notes if everywhere else warnings).append(message)
+        if self._dominated and [variant.name for variant in self.view.variants] != ["standardised"]:
+            label, coordinate, share = max(self._dominated.values(), key=lambda found: found[2])
+            warnings.append(
+                f"At {self._places(list(self._dominated))}, one coordinate holds over half the "
+                f"variance ({share:.0%} in coordinate {coordinate} of {label}). That alone can "
+                "make unrelated runs look alike, so check the standardised variant."
+            )
         omitted = {
             "Excluded": self.view.excluded,
             "Could not be read": self.view.study.unread,
             "Left out where missing or undefined": dict.fromkeys(run for _, run in self._faults),
         }
         omissions = [f"{how}: {series(runs, most=30)}." for how, runs in omitted.items() if runs]
+        if self._most_items > (most := self.view.measure.most_items):
+            omissions.append(
+                f"{self.view.measure.title} uses {most:,} of the {self._most_items:,} items, "
+                "the same random ones in every run."
+            )
         return Remarks(
             tuple(warnings),
             tuple(notes),
@@ -148,14 +169,15 @@ class Survey:
         everyone = Counter(summary.items for summary in found.values())
         return max(everyone, key=lambda items: (controls[items] // 2, everyone[items]), default=0)
 
-    def _member(self, run: Run, cell: Cell, variant: Variant) -> Member:
+    def member(self, run: Run, cell: Cell, variant: Variant) -> Member:
         source, anchor = run.cells[cell], self.view.anchor
         return Member(
-            f"{source.key()} {variant.name} {anchor.axis}",
+            f"{source.key()} {variant.name} {anchor.key}",
             lambda: variant.apply(source.states(), anchor),
         )
 
-
-def _places(cells: list[Cell]) -> str:
-    more = f"; and {len(cells) - 3} more cells" if len(cells) > 4 else ""
-    return "; ".join(map(str, cells[: 3 if more else 4])) + more
+    def _places(self, cells: list[Cell]) -> str:
+        timed = len(self.view.checkpoints) > 1
+        names = [str(cell) + f", step {cell.checkpoint}" * timed for cell in cells]
+        more = f"; and {len(cells) - 3} more cells" if len(cells) > 4 else ""
+        return "; ".join(names[: 3 if more else 4]) + more

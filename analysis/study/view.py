@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from analysis.errors import choose
 from analysis.lazy import once
+from analysis.study.concept import concept_values
 from analysis.study.formats.contents import Cell
 from analysis.study.measures import MEASURES, Measure
 from analysis.study.model import Condition, Group, Run, Study
@@ -19,24 +20,59 @@ Names = str | Iterable[str]
 
 @dataclass(frozen=True, eq=False)
 class View:
+    """Made by `select`. `only` narrows it to some cells, which are then all that is tested."""
+
     study: Study
     group: Group
     measure: Measure
     variants: tuple[Variant, ...]
-    checkpoint: int | None
+    checkpoints: tuple[int | None, ...]
     sites: tuple[str, ...]
     conditions: tuple[Condition, ...]
     excluded: tuple[str, ...]
     count_same_seed: bool
+    chance: bool = False
+    only: tuple[Cell, ...] = ()
 
     @property
+    def checkpoint(self) -> int | None:
+        return self.checkpoints[-1]
+
+    @once
     def cells(self) -> list[Cell]:
-        layout = self.group.layout[self.checkpoint]
-        return [Cell(self.checkpoint, site, name) for site in self.sites for name in layout[site]]
+        return list(self.only) or [
+            Cell(step, site, name)
+            for step in self.checkpoints
+            for site in self.sites
+            for name in self.group.layout[step].get(site, ())
+        ]
+
+    @once
+    def whole(self) -> View:
+        """With no site or condition hidden. Verdicts are corrected over all of it."""
+        sites, conditions = _sites(self.group, self.checkpoints), self.group.conditions
+        if self.only or (self.sites, self.conditions) == (sites, conditions):
+            return self
+        return replace(self, sites=sites, conditions=conditions)
 
     @property
+    def through_training(self) -> View:
+        return replace(self, checkpoints=tuple(self.group.layout))
+
+    @once
     def anchor(self) -> Anchor:
-        return Anchor(self.study.manifest.concept.axis or 0)
+        needed = any(variant.needs_concept for variant in self.variants)
+        concept = concept_values(self.study, self.group) if needed else None
+        return Anchor(self.study.manifest.concept.axis, concept)
+
+    def cell(self, site: str, slice: str) -> Cell:
+        slices = choose(self.group.layout[self.checkpoint], site, "site")
+        return Cell(self.checkpoint, site, choose({name: name for name in slices}, slice, "slice"))
+
+    def variant(self, name: str | None) -> Variant:
+        """One of the view's variants; by default the first."""
+        own = {variant.name: variant for variant in self.variants}
+        return self.variants[0] if name is None else choose(own, name, "variant in the view")
 
     @property
     def runs(self) -> tuple[Run, ...]:
@@ -46,10 +82,10 @@ class View:
     def warnings(self) -> tuple[str, ...]:
         return (*self.study.warnings, *self.group.warnings, *self._distinct[1])
 
-    def describe(self, *details: str, timed: bool = True) -> str:
+    def describe(self, *details: str) -> str:
         """The study, group and checkpoint, as a subtitle."""
         words = [self.study.title, self.group.title]
-        if timed and self.checkpoint is not None:
+        if len(self.checkpoints) == 1 and self.checkpoint is not None:
             words.append(f"step {self.checkpoint:,}")
         if control := self.group.unusual_control:
             words.append(f"control: {control.title}")
@@ -90,34 +126,42 @@ def select(
     conditions: Names = (),
     exclude: Names = (),
     count_same_seed: bool = False,
+    chance: bool = False,
 ) -> View:
     """Choose what to read. Left out, it is the first group's last checkpoint, and all the rest.
 
-    The control is always included. `exclude` takes run labels, such as `lam0.1-s3`.
-    `count_same_seed` counts pairs of a run and a control that share a seed number.
+    `checkpoint` may be "all". The control is always included. `exclude` takes run labels, such as
+    `lam0.1-s3`. `count_same_seed` counts pairs of a run and a control that share a seed number.
+    `chance` adds the measure's chance level.
     """
     chosen = study.group(group)
-    steps = {checkpoint_name(step): step for step in chosen.layout}
-    step = chosen.last_checkpoint
+    steps = {checkpoint_name(step): (step,) for step in chosen.layout}
+    checkpoints: tuple[int | None, ...] = (chosen.last_checkpoint,)
     if checkpoint is not None:
-        step = choose(steps, str(checkpoint), "checkpoint")
-    site_names = list(chosen.layout[step])
+        checkpoints = choose({**steps, "all": tuple(chosen.layout)}, str(checkpoint), "checkpoint")
+    site_names = _sites(chosen, checkpoints)
     shown = _subset([c.name for c in chosen.conditions], conditions, "condition")
+    applied = tuple(VARIANTS[name] for name in _subset(VARIANTS, variants, "variant") or ["full"])
+    if any(variant.needs_concept for variant in applied):
+        concept_values(study, chosen)  # To refuse now, with the reason, if there is none.
     return View(
         study=study,
         group=chosen,
         measure=choose(MEASURES, measure, "measure"),
-        variants=tuple(
-            VARIANTS[name] for name in _subset(VARIANTS, variants, "variant") or ["full"]
-        ),
-        checkpoint=step,
-        sites=_subset(site_names, sites, "site") or tuple(site_names),
+        variants=applied,
+        checkpoints=checkpoints,
+        sites=_subset(site_names, sites, "site") or site_names,
         conditions=tuple(
             c for c in chosen.conditions if not shown or c.name in shown or c is chosen.control
         ),
         excluded=_subset([run.label for run in chosen.runs], exclude, "run"),
         count_same_seed=count_same_seed,
+        chance=chance,
     )
+
+
+def _sites(group: Group, checkpoints: tuple[int | None, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(site for step in checkpoints[::-1] for site in group.layout[step]))
 
 
 def checkpoint_name(checkpoint: int | None) -> str:

@@ -28,7 +28,7 @@ def figure_card(chart: Chart, width: int, csv_url: str) -> html.Figure:
     screen["meta"] = {"name": chart.name, "paper": layout.layout(chart), **chart.meta}
     return html.Figure(
         [
-            heading(chart.title, *image_buttons(), csv_link(csv_url), detail=chart.detail),
+            heading(chart.title, *image_buttons(), file_link("CSV", csv_url), detail=chart.detail),
             dcc.Graph(
                 figure={"data": layout.traces(chart), "layout": screen},
                 config=_GRAPH,
@@ -61,7 +61,7 @@ def table_card(
         caption += f" These are the first {MOST_ROWS} of {len(table):,} rows; the CSV has them all."
     return html.Section(
         [
-            heading(title, csv_link(csv_url), detail=detail),
+            heading(title, file_link("CSV", csv_url), detail=detail),
             html.Div(
                 html.Table([html.Thead(head), html.Tbody(rows)]), className="scroll", tabIndex=0
             ),
@@ -94,8 +94,13 @@ def image_buttons() -> list[html.Button]:
     ]
 
 
-def csv_link(url: str) -> html.A:
-    return html.A("CSV", href=url, download="", className="button", title="Download the numbers")
+def text_card(title: str, body: html.P | html.Pre) -> html.Section:
+    copy = html.Button("Copy", className="button", **attrs(data_copy=""))
+    return html.Section([heading(title, copy), body], className="card text")
+
+
+def file_link(label: str, url: str, *, primary: bool = False) -> html.A:
+    return html.A(label, href=url, download="", className="button" + " primary" * primary)
 
 
 def csv_response(table: pd.DataFrame, name: str) -> Response:

@@ -9,7 +9,7 @@ from typing import Any
 from dash import html
 
 from analysis import InputError
-from analysis.text import counted, sentence
+from analysis.text import counted
 
 _SHOWN = 4
 _LISTED = 200
@@ -28,7 +28,8 @@ def failed(title: str, *advice: Any) -> html.Div:
 
 
 def not_applicable(error: InputError) -> html.Div:
-    return empty(f"{error.source} cannot be shown", f"{sentence(error.problem)} {error.fix}")
+    words = f"Nothing to show, as {error.problem}. {error.fix}"
+    return html.Div([html.H2(error.source), html.P(words)], className="state absent")
 
 
 def guarded(render: Callable[[], Any]) -> Any:

@@ -3,9 +3,11 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from analysis.__main__ import main
 from tests import oracles
+from tests.serving import CHROMIUM
 from tests.studies import SAMPLE_STUDY, make_states, write_npz
 
 PLACE = {"group", "condition", "checkpoint", "site", "slice", "variant", "measure", "to_controls"}
@@ -23,7 +25,8 @@ def test_json_is_strict_and_has_the_documented_fields(folder, runs, capsys):
     assert set(last) == PLACE | {"run", "seed"}
     assert (last["run"], last["seed"], last["slice"]) == ("lam0.1-s7", 7, "2")
     assert (last["to_controls"], last["checkpoint"], last["measure"]) == (None, None, "rsa")
-    assert set(result["conditions"][0]) >= PLACE | {"seeds", "within", "band_low", "position"}
+    assert set(result["conditions"][0]) >= PLACE | {"seeds", "within", "band_low", "band_high"}
+    assert set(result["conditions"][0]) >= {"position", "p", "p_adjusted", "verdict"}
     assert "lam0.1-s7" in result["warnings"][0]
 
 
@@ -71,3 +74,14 @@ def test_bad_input_exits_2_with_one_line(folder, capsys, arguments, words):
     printed = capsys.readouterr()
     assert words in printed.err
     assert (printed.out, printed.err.count("\n")) == ("", 1)
+
+
+def test_figure_files_need_no_page(folder, tmp_path, capsys, monkeypatch):
+    if CHROMIUM is None:
+        pytest.skip("Kaleido needs Chromium")
+    monkeypatch.setenv("BROWSER_PATH", CHROMIUM)
+    assert main(["study", str(folder), "--figures", str(tmp_path / "out")]) == 0
+    with Image.open(tmp_path / "out" / "study_rsa_to-controls.png") as image:
+        assert image.width > 1800
+        assert len(image.convert("RGB").getcolors(2**20)) > 100
+    assert len(list((tmp_path / "out").iterdir())) == 10

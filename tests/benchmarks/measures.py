@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from analysis import pairwise
 from tests.benchmarks.timing import best, print_header, print_row, shown
+from tests.oracles import ORACLES
 
 
 def with_pdist(states):
@@ -38,6 +39,10 @@ WORK = [
     ("rsa", (10, 1000, 2048), RSA_PEERS, 8),
     ("procrustes", (65, 216, 64), SCIPY_LOOP, 12),
     ("procrustes", (10, 216, 1536), SCIPY_LOOP, 500),
+    *(
+        (name, (65, 216, 64), {"per-pair loop": partial(loop, ORACLES[name])}, 3)
+        for name in ("rsa-rank", "cka", "dcor", "knn", "linear")
+    ),
 ]
 
 

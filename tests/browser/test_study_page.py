@@ -9,14 +9,17 @@ from playwright.sync_api import expect
 import analysis
 from dashboard.pages.study.tabs import TABS
 from tests.browser.actions import copied_link, download, drawn, label_faults, pick, plotted, png
+from tests.exports import document, write
 from tests.serving import LAB_HOST, serve
 from tests.studies import SAMPLE_STUDY, make_states, row, write_npz
+
+MAIN = "#study-main figure:has-text('Each run against')"
 
 
 def test_home_leads_to_dots_that_name_their_runs(visit, samples_url):
     page = visit(samples_url)
     page.get_by_role("link", name="Open study").click()
-    figure = drawn(page)
+    figure = drawn(page, MAIN)
     expect(page.locator(".warnings")).to_have_count(0)
     dots = next(trace for trace in plotted(figure) if trace["name"] == "Control")
     lowest = int(np.argmin(dots["y"]))
@@ -42,14 +45,16 @@ def test_a_copied_link_shows_a_colleague_the_same_view(visit, tmp_path):
         pick(page, "checkpoint", "Step 900")
         pick(page, "variant", "As it is")
         pick(page, "exclude", "lam0.1-s27")
-        page.get_by_label("Run × run").check()
+        page.get_by_label("Seeds", exact=True).check()
         pick(page, "cell", "operand 2, block 1")
-        expect(page.locator("#study-tab h2")).to_contain_text("operand 2, block 1, with the axis")
+        expect(page.locator("#study-tab h2").last).to_contain_text(
+            "operand 2, block 1, with the axis"
+        )
         expect(page.locator("figcaption").first).to_contain_text("Excluded: lam0.1-s27")
         assert "token" not in page.url
 
         colleague = visit(copied_link(page))
-        for part in ("#study-main figure", "#study-tab figure"):
+        for part in (MAIN, "#study-tab figure >> nth=-1"):
             assert plotted(drawn(colleague, part)) == plotted(drawn(page, part))
         assert colleague.url == page.url
         assert "step 900 · Procrustes" in colleague.locator(".eyebrow").inner_text()
@@ -58,7 +63,7 @@ def test_a_copied_link_shows_a_colleague_the_same_view(visit, tmp_path):
 
 def test_downloads_are_fit_for_a_paper_even_from_a_dark_phone(visit, samples_url):
     page = visit(f"{samples_url}study?exclude=control-s2", 390, color_scheme="dark")
-    figure = drawn(page)
+    figure = drawn(page, MAIN)
     name, image = png(page, figure)
     assert name == "colour-anchoring_short_step-1500_rsa_to-controls.png"
     assert image.width > 3000
@@ -91,7 +96,7 @@ def test_every_tab_draws_with_no_label_overlapping_or_cut_off(visit, samples_url
             if width > 1000:
                 assert png(page, figure)[1].width >= 1800
         else:
-            assert page.locator("#study-tab tbody tr").count() > 1
+            expect(page.locator("#study-tab pre")).to_contain_text("analysis.select")
 
 
 def test_bad_input_is_named_and_the_rest_is_shown(visit, tmp_path):
@@ -101,7 +106,7 @@ def test_bad_input_is_named_and_the_rest_is_shown(visit, tmp_path):
     os.truncate(folder / "<s>new-s4.npz", 500)
     with serve(tmp_path, folder) as url:
         page = visit(f"{url}study?study=mine&site=gone")
-        figure = drawn(page, "#study-main figure")
+        figure = drawn(page, MAIN)
         for words in (
             "<s>new-s4.npz: it is truncated",
             "<s>new-s5: item 3 holds NaN",
@@ -113,10 +118,48 @@ def test_bad_input_is_named_and_the_rest_is_shown(visit, tmp_path):
         expect(page.locator("h1")).to_contain_text("<s>new")
         expect(figure.locator(".legendtext").nth(1)).to_have_text("<s>new (n = 2–3)")
         expect(page).to_have_url(re.compile("control=%3Ci%3Eold"))
-        page.get_by_label("References").check()
+        page.get_by_label("References and axis").check()
         expect(page.locator("#study-tab")).to_contain_text("items.csv")
         expect(visit(f"{url}study?study=other").locator(".failed")).to_contain_text(
             "not in the served"
         )
     pick(page, "measure", "Procrustes")
     expect(page.locator(".offline")).to_be_visible()
+
+
+def test_a_verdict_square_and_a_seed_dot_open_their_items(visit, samples_url):
+    page = visit(f"{samples_url}study")
+    drawn(page, MAIN)
+    expect(page.locator("h1")).to_contain_text("λ = 0.1 and λ = 0.5 differ")
+    page.locator("#study-main figure").first.locator(".barlayer .point").nth(4).click(force=True)
+    expect(page.locator("#study-tab h2").first).to_contain_text("λ = 0.1 at operand 1, block 1")
+    expect(page.locator("#study-tab figure").first).to_be_in_viewport()
+    colours = plotted(drawn(page, "#study-tab figure"))[1]["marker"]["color"]
+    assert (len(set(colours)), colours[180]) == (216, "#ff0000")
+
+    dots = next(trace for trace in plotted(page.locator(MAIN)) if trace["name"] == "Control")
+    lowest = int(np.argmin(dots["y"]))
+    page.evaluate("scrollTo(0, 0)")
+    page.locator(MAIN).locator(".scatterlayer .trace").first.locator(".point").nth(lowest).click(
+        force=True
+    )
+    expect(page.locator("#study-tab h2").first).to_contain_text(dots["text"][lowest])
+    expect(page).to_have_url(re.compile(f"subject={dots['text'][lowest]}"))
+
+
+@pytest.mark.parametrize("kind", ["study", "compare"])
+def test_a_report_opens_offline_and_keeps_names_as_text(visit, browser, tmp_path, kind):
+    name = "<img src=x onerror=alert(1)><!--<script>"
+    write_npz(tmp_path / "served", make_states({"control": range(4), name: range(4, 8)}))
+    write(tmp_path / "served" / "a.json", document(run_id=f"</script>{name}"))
+    with serve(tmp_path, tmp_path / "served") as url:
+        page = visit(url + ("study?tab=export" if kind == "study" else "compare?a=a.json&b=a.json"))
+        download(page, page.get_by_role("link", name="report")).save_as(tmp_path / "report.html")
+    with browser.new_context(offline=True) as context:
+        report, requests = context.new_page(), []
+        report.on("request", lambda request: requests.append(request.url))
+        report.goto((tmp_path / "report.html").as_uri())
+        expect(report.locator(".js-plotly-plot")).to_have_count(9 if kind == "study" else 6)
+        expect(report.locator("body")).to_contain_text(name)
+        assert report.locator("img").count() == 0
+        assert [url for url in requests if not url.startswith("data:")] == [report.url]

@@ -93,7 +93,10 @@ def paired(a: Export, b: Export, alignment: Alignment, limits: Thresholds) -> Ou
     signed = float((values[1] - values[0])[start:stop].mean())
     second = replace(second, detail=f"B − A averages {signed:+.3f} over the stretch")
     text = f"{path_with(b_higher)} {_MORE} (sustained {steps} steps)"
-    return Outcome(FIRED, text, first, second, steps)
+    caution = ""
+    if (signed > 0) != b_higher:
+        caution = f"Within that stretch it is {path_with(not b_higher)} that is higher."
+    return Outcome(FIRED, text, first, second, steps, caution)
 
 
 def by_checkpoint(a: Export, b: Export, limits: Thresholds) -> Outcome:
@@ -125,7 +128,7 @@ def explain(limits: Thresholds) -> tuple[str, str]:
         "Take the longest stretch in which the runs differ by more than "
         f"{limits.concentration_margin:g}. It fires when that is {limits.concentration_stretch} or "
         f"more steps long and they differ by {limits.concentration_floor:g} or more on average. "
-        "The path named has the higher mean over the whole run.",
+        "The path named has the higher mean over all the paired steps.",
     )
 
 

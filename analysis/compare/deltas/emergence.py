@@ -12,8 +12,9 @@ from analysis.compare.thresholds import Thresholds
 
 def read(run: Export, limits: Thresholds) -> Reading:
     first, second = run.spectrum.leading.T[:2]
-    if np.isnan(first).all():
-        return Reading(lacking="has no eigen spectrum")
+    if np.isnan(first + second).all():
+        what = "spectrum row with two eigenvalues" if len(first) else "eigen spectrum"
+        return Reading(lacking=f"has no {what}")
     dominant = (second > limits.dominance_second) & (first > limits.dominance_ratio * second)
     found = stretches(dominant, limits.onset_stretch)[:1]
     if not len(found):

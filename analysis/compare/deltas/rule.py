@@ -40,6 +40,7 @@ class Outcome:
     a: Reading
     b: Reading
     steps: int | None = None
+    caution: str = ""
 
 
 class Paired(NamedTuple):

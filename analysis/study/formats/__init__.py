@@ -15,7 +15,7 @@ from analysis.errors import InputError
 from analysis.files import Roots, Stamp, reading, regular_file
 from analysis.study.formats import native, npz
 from analysis.study.formats.contents import Cell, Contents, States
-from analysis.study.measures.states import flaw
+from analysis.study.measures.states import dominant_coordinate, flaw
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class Summary:
     items: int
     width: int
     flaw: str | None
+    dominant: tuple[int, float] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,9 @@ class RunFile:
             states = self.read(cell)
             items, width = states.shape
             why = flaw(states, self.contents.item_ids)
-            self._summaries[cell] = Summary(digest(states), items, width, why)
+            self._summaries[cell] = Summary(
+                digest(states), items, width, why, dominant_coordinate(states)
+            )
         return self._summaries[cell]
 
     def _check_unchanged(self) -> None:

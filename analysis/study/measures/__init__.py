@@ -12,9 +12,11 @@ from numpy.typing import ArrayLike, NDArray
 from analysis.arrays import as_array
 from analysis.errors import InputError, choose
 from analysis.parallel import one_blas_thread
-from analysis.study.limits import check_states
+from analysis.study.limits import MAX_ITEMS, check_states
+from analysis.study.measures.correlation import cka, dcor, rsa
+from analysis.study.measures.linear import FOLDS, linear
+from analysis.study.measures.order import NEIGHBOURS, knn, rsa_rank
 from analysis.study.measures.procrustes import procrustes
-from analysis.study.measures.rsa import rsa
 from analysis.study.measures.states import flaw
 
 Kernel = Callable[[Sequence[NDArray[Any]], NDArray[np.bool_]], NDArray[np.float64]]
@@ -22,7 +24,10 @@ Kernel = Callable[[Sequence[NDArray[Any]], NDArray[np.bool_]], NDArray[np.float6
 
 @dataclass(frozen=True)
 class Measure:
-    """`kernel` fills at least the wanted pairs and the diagonal, with NaN for an undefined run."""
+    """`kernel` fills at least the wanted pairs and the diagonal, with NaN for an undefined run.
+
+    Past `most_items`, it is given a random sample of that many: the same ones in every run.
+    """
 
     name: str
     title: str
@@ -30,12 +35,13 @@ class Measure:
     high_is_alike: bool
     method: str
     fewest_items: int = 3
+    most_items: int = MAX_ITEMS
     degenerate: str = "the states have no spread"
 
     @property
     def short(self) -> str:
         """The name for an axis title."""
-        return self.title.removesuffix(" disparity")
+        return self.title.removesuffix(" disparity").replace("Distance correlation", "dCor")
 
     @property
     def sign(self) -> int:
@@ -49,6 +55,7 @@ class Measure:
         return flaw(states) or self.degenerate
 
 
+_EQUIDISTANT = "all its items are equally far apart, so there is nothing to correlate"
 MEASURES = {
     measure.name: measure
     for measure in (
@@ -59,7 +66,7 @@ MEASURES = {
             high_is_alike=True,
             method="RSA is the Pearson correlation between two runs' Euclidean distances, "
             "over every pair of items. It is 1 for the same geometry.",
-            degenerate="all its items are equally far apart, so there is nothing to correlate",
+            degenerate=_EQUIDISTANT,
         ),
         Measure(
             "procrustes",
@@ -69,6 +76,53 @@ MEASURES = {
             method="Procrustes disparity is the squared error left after the best rotation, "
             "reflection and scaling of one run's states onto another's. It is 0 for the same "
             "geometry.",
+        ),
+        Measure(
+            "rsa-rank",
+            "Rank RSA",
+            rsa_rank,
+            high_is_alike=True,
+            method="Rank RSA is the Spearman correlation between two runs' Euclidean distances, "
+            "over every pair of items.",
+            most_items=2_000,
+            degenerate=_EQUIDISTANT,
+        ),
+        Measure(
+            "cka",
+            "CKA",
+            cka,
+            high_is_alike=True,
+            method="CKA is the debiased linear centred kernel alignment: the cosine between two "
+            "runs' U-centred Gram matrices.",
+            fewest_items=4,
+            degenerate=_EQUIDISTANT,
+        ),
+        Measure(
+            "dcor",
+            "Distance correlation",
+            dcor,
+            high_is_alike=True,
+            method="Distance correlation is the square root of the cosine between two runs' "
+            "double-centred Euclidean distance matrices.",
+        ),
+        Measure(
+            "knn",
+            "Shared neighbours",
+            knn,
+            high_is_alike=True,
+            method=f"Shared neighbours is the mean share of an item's {NEIGHBOURS} nearest other "
+            "items on which two runs agree.",
+            fewest_items=NEIGHBOURS + 2,
+        ),
+        Measure(
+            "linear",
+            "Linear R²",
+            linear,
+            high_is_alike=True,
+            method="Linear R² is the held-out R² of a ridge map from one run's states to "
+            f"another's, over {FOLDS} folds and averaged over both directions.",
+            fewest_items=FOLDS,
+            most_items=2_000,
         ),
     )
 }
@@ -102,5 +156,13 @@ def pairwise(
     if not arrays or len(arrays[0]) < chosen.fewest_items:
         return np.full(shape, np.nan)
     mask = np.broadcast_to(np.asarray(True if wanted is None else wanted, dtype=bool), shape)
+    rows = sampled_rows(len(arrays[0]), chosen.most_items)
     with one_blas_thread():
-        return chosen.kernel(arrays, mask | mask.T)
+        return chosen.kernel([array[rows] for array in arrays], mask | mask.T)
+
+
+def sampled_rows(items: int, most: int) -> slice | NDArray[np.intp]:
+    """All the rows, or `most` random ones in order. They depend on nothing but the count."""
+    if items <= most:
+        return slice(None)
+    return np.sort(np.random.default_rng(0).choice(items, most, replace=False))

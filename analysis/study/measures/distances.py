@@ -25,7 +25,8 @@ _MOST_VALUES = 2**23
 class Distances:
     """Holds no more than the states themselves: nothing of size items², unless that is smaller.
 
-    Every run is scaled alike: the root mean square of its distances is `typical`.
+    Every run is scaled alike: the root mean square of its distances is `typical`. Its
+    "squares" are half the squared distances, and `halves` half the items' squared lengths.
     """
 
     def __init__(self, states: Sequence[NDArray[Any]], dtype: type[np.floating[Any]]) -> None:
@@ -38,7 +39,7 @@ class Distances:
         self.order = np.concatenate(list(by_width.values()))
         self.sound = np.empty(len(states), dtype=bool)
         self._states = [states[run] for run in self.order]
-        self._halves = np.empty((len(states), self.items), dtype)
+        self.halves = np.empty((len(states), self.items), dtype)
         # Runs of one width are stacked, so that one call multiplies them all. A square stack is
         # for runs at least as wide as their items, and holds their squared distances instead.
         self._stacks: list[tuple[slice, Floats]] = []
@@ -63,12 +64,12 @@ class Distances:
     def squares(self, rows: slice, columns: slice) -> Floats:
         """Squared distances (runs in `order`, rows, columns); an item to itself is `typical`²."""
         shape = (len(self.order), rows.stop - rows.start, columns.stop - columns.start)
-        out = np.empty(shape, self._halves.dtype)
+        out = np.empty(shape, self.halves.dtype)
         for slots, stack in self._stacks:
             if stack.shape[2] == self.items:
                 out[slots] = stack[:, rows, columns]
             else:
-                self._multiply(stack, self._halves[slots], rows, columns, out[slots])
+                self._multiply(stack, self.halves[slots], rows, columns, out[slots])
         return out
 
     def _fill(self, part: tuple[int, Floats]) -> None:
@@ -82,9 +83,9 @@ class Distances:
             elif states.shape[1:] != self._states[slots.start].shape:
                 states = np.empty((1, *self._states[slots.start].shape), out.dtype)
             self.sound[slots] = centre(self._states[slots], states)
-            self._halves[slots] = np.vecdot(states, states) / 2
+            self.halves[slots] = np.vecdot(states, states) / 2
             if wide:
-                self._multiply(states, self._halves[slots], every, every, out[own])
+                self._multiply(states, self.halves[slots], every, every, out[own])
 
     def _multiply(
         self, states: Floats, halves: Floats, rows: slice, columns: slice, out: Floats

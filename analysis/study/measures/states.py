@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from analysis.text import series
 
 CONSTANT = "every item has the same state"
+_MANY_COORDINATES = 5
 _SAFE_SQUARES = (1e-20, 1e30)
 # By bytes per value: one step of float16, and four of the wider types, which get averaged in.
 _ROUNDING = {2: 2.0**-10, 4: 4 * 2.0**-23, 8: 4 * 2.0**-52}
@@ -33,13 +34,32 @@ def flaw(states: NDArray[Any], ids: Sequence[str] | None = None) -> str | None:
 
 def is_constant(states: NDArray[Any]) -> bool:
     """Whether the items differ by no more than the rounding of their number type."""
-    slack = _ROUNDING.get(states.itemsize, 0.0) if states.dtype.kind == "f" else 0.0
     first, last = float(states[0, -1]), float(states[-1, -1])
-    if abs(first - last) > slack * max(abs(first), abs(last)):
+    if abs(first - last) > _slack(states) * max(abs(first), abs(last)):
         return False  # Two values settle nearly every case, without a pass over the matrix.
+    return bool(constant_coordinates(states).all())
+
+
+def constant_coordinates(states: NDArray[Any]) -> NDArray[np.bool_]:
     high, low = states.max(0).astype(np.float64), states.min(0).astype(np.float64)
     with np.errstate(over="ignore", invalid="ignore"):
-        return bool((high - low <= slack * np.maximum(np.abs(high), np.abs(low))).all())
+        return np.asarray(high - low <= _slack(states) * np.maximum(np.abs(high), np.abs(low)))
+
+
+def _slack(states: NDArray[Any]) -> float:
+    return _ROUNDING.get(states.itemsize, 0.0) if states.dtype.kind == "f" else 0.0
+
+
+def dominant_coordinate(states: NDArray[Any]) -> tuple[int, float] | None:
+    """The coordinate that holds over half the variance, and its share.
+
+    Among only a few coordinates that is no surprise, and is not reported.
+    """
+    unit = np.empty((1, *states.shape), np.float32)
+    if states.shape[1] < _MANY_COORDINATES or not centre([states], unit)[0]:
+        return None
+    shares = np.einsum("ij,ij->j", unit[0], unit[0])
+    return (int(shares.argmax()), float(shares.max())) if shares.max() > 0.5 else None
 
 
 def centre(runs: Sequence[NDArray[Any]], out: Floats) -> NDArray[np.bool_]:

@@ -15,6 +15,7 @@ from analysis.compare.timeline import Timeline
 from analysis.errors import choose
 from analysis.figures import compare_parts
 from analysis.figures.compare_set import compare_figures
+from analysis.figures.report import compare_report
 from dashboard.components import cards, controls, notices
 from dashboard.components.controls import attrs
 from dashboard.pages.compare.answer import answer, side_card
@@ -56,11 +57,13 @@ def layout(site: Site, query: Query) -> list[Any]:
         for name in ("t", "delta")
     ]
     return [
-        controls.bar(fields, below=html.Div(id="clock")),
+        controls.bar(
+            fields,
+            below=html.Div([html.Div(id="clock"), html.Div(id="upload-status", role="status")]),
+        ),
         html.Div(kept, hidden=True),
         html.Div(
             [
-                html.Div(id="upload-status", role="status"),
                 html.Div(
                     notices.waiting("Reading the exports…"), id="compare-main", className="result"
                 ),
@@ -131,6 +134,13 @@ def register(app: Dash, site: Site) -> None:
         chart = choose(compare_figures(asked.timeline), name, "table")()
         return cards.csv_response(chart.table(), chart.name)
 
+    def download_compare_report() -> Response:
+        timeline = interpret(site, request.args).timeline
+        if timeline is None or timeline.comparison is None:
+            raise InputError("Compare", "a report needs an export on each side")
+        name = compare_parts.name(timeline, "report")
+        return cards.download(compare_report(timeline.comparison), f"{name}.html", "text/html")
+
     def upload() -> Response:
         name = request.args.get("name", "")
         # Another site's page cannot send this type without asking first, which is refused.
@@ -141,4 +151,5 @@ def register(app: Dash, site: Site) -> None:
         return jsonify(name=site.catalog.upload(name, request.get_data()))
 
     app.server.add_url_rule(site.url("compare.csv"), view_func=download_compare_csv)
+    app.server.add_url_rule(site.url("compare.html"), view_func=download_compare_report)
     app.server.add_url_rule(site.url("upload"), view_func=upload, methods=["POST"])

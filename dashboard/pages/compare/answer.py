@@ -12,7 +12,7 @@ from analysis import Comparison, Export
 from analysis.compare.comparison import MAX_SEEDS, are_seeds
 from analysis.compare.delta import Delta
 from analysis.compare.deltas.rule import FIRED
-from analysis.compare.siblings import SEEDS_BESIDE
+from analysis.compare.siblings import seed_offer
 from analysis.figures import deltas
 from analysis.figures.compare_parts import STYLES, side_title
 from analysis.text import series
@@ -50,7 +50,8 @@ def side_card(side: str, runs: Sequence[Export], refused: Sequence[str]) -> html
 
 
 def answer(site: Site, query: Query, comparison: Comparison, csv_url: str) -> list[Any]:
-    downloads = [*cards.image_buttons(), cards.csv_link(csv_url)]
+    report = cards.file_link("Report", site.url("compare.html", query))
+    downloads = [*cards.image_buttons(), cards.file_link("CSV", csv_url), report]
     words = [
         html.H1(comparison.headline),
         html.P(" ".join([comparison.withheld, *comparison.notes]), className="lead"),
@@ -105,7 +106,7 @@ def _seed_offer(site: Site, query: Query, comparison: Comparison) -> html.P | No
         both = list(dict.fromkeys([*a, *b]))[:MAX_SEEDS]
         text = f"Put all {len(both)} on Path A, and choose another condition's seeds as Path B"
         return html.P(link(text, site.url("compare", {"a": both})), className="offer")
-    if len(a) + len(b) == 2 or set(a) & set(b):
+    if not (offer := seed_offer(a, b)):
         return None
     seeded = link(f"Compare {len(a)} against {len(b)} seeds", site.url("compare", {"a": a, "b": b}))
-    return html.P([f"{SEEDS_BESIDE} ", seeded], className="offer")
+    return html.P([f"{offer} ", seeded], className="offer")

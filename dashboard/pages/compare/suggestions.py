@@ -13,11 +13,11 @@ from analysis.compare.export import seed_family
 from dashboard.components.controls import link
 from dashboard.site import Site
 
-_MOST = 9
+_MOST = 12
 
 
 def suggestions(site: Site) -> html.Div | None:
-    """Within a folder, conditions whose run ids end alike (such as `.drift`) are paired."""
+    """Within a folder, drift exports are paired apart from per-step ones."""
     kinds: dict[tuple[str, str], dict[str, list[str]]] = {}
     for name, run_id in site.catalog.export_ids().items():
         path = PurePosixPath(name)
@@ -32,9 +32,11 @@ def suggestions(site: Site) -> html.Div | None:
         offers.append(link([html.H3(title), html.P(about)], url, className="card suggestion"))
 
     for (_, kind), families in sorted(kinds.items()):
-        for (first, a), (second, b) in itertools.pairwise(families.items()):
+        # With many conditions there is no knowing which go together, so take the fullest two.
+        fullest = sorted(families.items(), key=lambda family: -len(family[1]))[:2]
+        for (first, a), (second, b) in itertools.pairwise(fullest):
             title = f"{first} against {second}"
-            if len(a) > 1 and len(b) > 1:
+            if min(len(a), len(b)) >= 3:
                 offer(
                     title, a, b, f"{len(a)} seeds against {len(b)}: what stands beyond seed noise."
                 )

@@ -10,6 +10,7 @@ from flask import Response, request
 from analysis import InputError
 from analysis.errors import choose
 from analysis.figures import study_parts
+from analysis.figures.report import study_report
 from analysis.figures.study_set import STUDY_FIGURES
 from analysis.text import counted
 from dashboard.components import cards, controls, notices
@@ -31,7 +32,7 @@ def layout(site: Site, query: Query) -> list[Any]:
         html.Div(
             [
                 controls.tabs(titles, tabs.tab_name(query)),
-                html.Div(bar.cell_picker(asked), id="study-cell", hidden=True),
+                html.Div(bar.pickers(asked), id="pickers"),
             ],
             className="tab-row",
         ),
@@ -60,8 +61,8 @@ def register(app: Dash, site: Site) -> None:
             shown = page(parse_query(search), pixels)
             return [
                 notices.warnings(shown.asked.absent),
-                *answer(shown.results.readings),
-                *tabs.figures("to-controls", shown),
+                *answer(shown.results),
+                *tabs.figures("verdicts", "to-controls", page=shown, explain=False),
             ]
 
         return notices.guarded(render), search
@@ -69,21 +70,21 @@ def register(app: Dash, site: Site) -> None:
     # The tab waits for the main figure, rather than competing with it for the same files.
     @app.callback(
         Output("study-tab", "children"),
-        Output("study-cell", "hidden"),
+        Output("pickers", "className"),
         Input("study-shown", "data"),
         Input("detail-query", "data"),
         State("width", "data"),
     )
-    def show_tab(search: str, more: str, pixels: int) -> tuple[Any, bool]:
+    def show_tab(search: str, more: str, pixels: int) -> tuple[Any, str]:
         query = parse_query(search, more)
         tab = tabs.TABS[tabs.tab_name(query)]
-        return notices.guarded(lambda: tab.show(page(query, pixels))), not tab.by_cell
+        return notices.guarded(lambda: tab.show(page(query, pixels))), tab.pickers
 
     def download_csv() -> Response:
         results = interpret(site, request.args).results
         name = request.args.get("table", "")
         if name in ("conditions", "runs"):
-            table = tabs.run_table(results) if name == "runs" else results.readings.conditions
+            table = results.run_table() if name == "runs" else results.readings.conditions
             return cards.csv_response(table, study_parts.name(results.view, name))
         charts = choose(STUDY_FIGURES, name, "table")(results).charts
         number = request.args.get("n", 0, type=int)
@@ -91,4 +92,10 @@ def register(app: Dash, site: Site) -> None:
             raise InputError(name, f"it has no figure {number}")
         return cards.csv_response(charts[number].table(), charts[number].name)
 
+    def download_report() -> Response:
+        results = interpret(site, request.args).results
+        name = study_parts.name(results.view, "report")
+        return cards.download(study_report([results]), f"{name}.html", "text/html")
+
     app.server.add_url_rule(site.url("study.csv"), view_func=download_csv)
+    app.server.add_url_rule(site.url("study.html"), view_func=download_report)

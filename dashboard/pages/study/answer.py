@@ -6,26 +6,29 @@ from typing import Any
 
 from dash import html
 
-from analysis.study.headline import headline
-from analysis.study.readings import Readings
+from analysis.study.results import Results
 from analysis.text import counted
 from dashboard.components import notices
 
 
-def answer(readings: Readings) -> list[Any]:
-    view = readings.view
-    first, *rest = headline(readings)
+def answer(results: Results) -> list[Any]:
+    view, remarks = results.view, results.readings.remarks
+    first, *rest = results.headline
     return [
         html.P(
             view.describe(view.measure.title, counted(len(view.runs), "run")), className="eyebrow"
         ),
+        *(html.P(text, className="preregistered") for text in results.preregistered),
         html.H1(first),
-        html.P(" ".join(rest), className="lead"),
+        html.Ul([html.Li(text) for text in rest], className="findings"),
         notices.why(
             view.measure.method,
-            "The control band runs from the least to the most alike pair of controls. It is a "
-            "picture of seed variation, not a test: a mean can leave it by chance.",
-            *readings.remarks.notes,
+            "A verdict comes from shuffling which runs count as controls, and asking how often "
+            "the two sides then stand as far apart. It is corrected over all the group's "
+            "conditions and cells, hidden ones included, so that this headline is a false alarm at "
+            "most 5% of the time. The control band is only a picture: a condition can differ with "
+            "its mean inside it.",
+            *remarks.notes,
         ),
-        notices.warnings(readings.remarks.warnings),
+        notices.warnings(remarks.warnings),
     ]

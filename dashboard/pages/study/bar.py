@@ -6,10 +6,10 @@ from collections.abc import Mapping
 
 from dash import html
 
-from analysis import MEASURES, VARIANTS
+from analysis import MEASURES
 from analysis.study.view import checkpoint_name
 from dashboard.components import controls
-from dashboard.pages.study.query import Asked, site_names
+from dashboard.pages.study.query import Asked, site_names, usable_variants
 from dashboard.site import Query, Site
 
 
@@ -45,7 +45,7 @@ def control_bar(site: Site, asked: Asked, query: Query) -> html.Div:
             "group",
             {other.name: other.title for other in study.groups},
             group.name,
-            scope="page study measure variant same_seed control tab",
+            scope="page study measure variant same_seed chance control tab",
             hidden=len(study.groups) == 1,
         ),
         None if evident else control,
@@ -55,7 +55,7 @@ def control_bar(site: Site, asked: Asked, query: Query) -> html.Div:
         controls.dropdown(
             "Variants",
             "variant",
-            {variant.name: variant.title for variant in VARIANTS.values()},
+            usable_variants(study, group),
             [variant.name for variant in view.variants],
         ),
         several("Sites", "site", {name: name for name in site_names(group)}, "All"),
@@ -77,18 +77,27 @@ def control_bar(site: Site, asked: Asked, query: Query) -> html.Div:
     same_seed = controls.switch(
         "Count pairs of a run and a control that share a seed", "same_seed", on=view.count_same_seed
     )
-    return controls.bar(fields, [control if evident else None, same_seed])
+    chance = controls.switch("Show the measure's chance level", "chance", on=view.chance)
+    return controls.bar(fields, [control if evident else None, same_seed, chance])
 
 
-def cell_picker(asked: Asked) -> html.Div:
-    group = asked.results.view.group
-    cells = dict.fromkeys(str(cell) for run in group.runs for cell in run.cells)
-    focus = asked.results.focus
-    return controls.dropdown(
-        "Cell",
-        "cell",
-        {name: name for name in cells},
-        focus if focus in cells else None,
-        scope="detail",
-        placeholder="Widest gap",
-    )
+def pickers(asked: Asked) -> list[html.Div]:
+    """Which cell, and whose items, the tabs show."""
+    results, group = asked.results, asked.results.view.group
+    cells = {str(cell): str(cell) for run in group.runs for cell in run.cells}
+    subjects = {c.name: c.title for c in group.conditions if c is not group.control}
+    subjects |= {run.label: run.label for run in group.runs}
+    return [
+        controls.dropdown(
+            label,
+            param,
+            options,
+            value if value in options else None,
+            scope="detail",
+            placeholder="Widest gap",
+        )
+        for label, param, options, value in (
+            ("Of", "subject", subjects, results.chosen),
+            ("Cell", "cell", cells, results.focus),
+        )
+    ]

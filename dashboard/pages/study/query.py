@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from analysis import MEASURES, VARIANTS, InputError, Study, select
+from analysis.study.concept import concept_values
 from analysis.study.model import Group
 from analysis.study.results import Results
 from analysis.study.view import checkpoint_name
@@ -29,6 +30,15 @@ class Asked:
 def default_variants(study: Study) -> list[str]:
     """Dropping a coordinate means something only where the study anchors one."""
     return ["full"] if study.manifest.concept.axis is None else ["full", "drop-axis"]
+
+
+def usable_variants(study: Study, group: Group) -> dict[str, str]:
+    """Names and titles. Two of the variants need the study's concept."""
+    try:
+        has_concept = concept_values(study, group) is not None
+    except InputError:
+        has_concept = False
+    return {v.name: v.title for v in VARIANTS.values() if has_concept or not v.needs_concept}
 
 
 def site_names(group: Group) -> list[str]:
@@ -66,13 +76,14 @@ def interpret(site: Site, query: Query) -> Asked:
         study,
         group=group.name,
         measure=first("measure", MEASURES) or "rsa",
-        variants=known("variant", VARIANTS) or default_variants(study),
+        variants=known("variant", usable_variants(study, group)) or default_variants(study),
         checkpoint=step,
         sites=[name for name in sites if name not in absent],
         conditions=known("condition", [condition.name for condition in group.conditions]),
         exclude=known("exclude", [run.label for run in group.runs], "run"),
         count_same_seed=query.get("same_seed") == "1",
+        chance=query.get("chance") == "1",
     )
     unsaved = f"This checkpoint has no states at {series(absent)}. Showing {series(view.sites)}."
-    results = Results(view, site.provider, query.get("cell"))
+    results = Results(view, site.provider, query.get("cell"), query.get("subject"))
     return Asked(name, results, ignored, [unsaved] * bool(absent))

@@ -12,6 +12,7 @@ from dash import html
 
 from analysis import InputError
 from analysis.figures.study_set import STUDY_FIGURES
+from analysis.study.methods import methods_paragraph, python_lines
 from analysis.study.results import Results
 from analysis.study.summary import summary_table
 from analysis.text import MISSING
@@ -34,32 +35,34 @@ class Page:
         return self.asked.results
 
     def csv_url(self, table: str, number: int = 0) -> str:
-        query = self.query.copy()
-        query.update({"table": table, "n": str(number)})
+        query = self.query.to_dict(flat=False) | {"table": table, "n": number}
         return self.site.url("study.csv", query)
 
 
-def figures(name: str, page: Page) -> list[Any]:
-    try:
-        charts, warnings = STUDY_FIGURES[name](page.results)
-    except InputError as error:
-        return [notices.not_applicable(error)]
-    known = page.results.readings.remarks.warnings if warnings else ()
-    paired = len(charts) > 1 and charts[0].square and page.width >= _SIDE_BY_SIDE
-    width = page.width // 2 - 30 if paired else page.width
-    drawn = [cards.figure_card(c, width, page.csv_url(name, n)) for n, c in enumerate(charts)]
-    return [
-        notices.warnings([text for text in warnings if text not in known]),
-        html.Div(drawn, className="pair" if paired else None),
-    ]
+def figures(*names: str, page: Page, explain: bool = True) -> list[Any]:
+    """Those that apply, and then, with `explain`, why the others do not."""
+    drawn: list[Any] = []
+    absent = []
+    for name in names:
+        try:
+            charts, warnings = STUDY_FIGURES[name](page.results)
+        except InputError as error:
+            absent.append(notices.not_applicable(error))
+            continue
+        known = page.results.readings.remarks.warnings
+        paired = name == "matrix" and len(charts) > 1 and page.width >= _SIDE_BY_SIDE
+        width = page.width // 2 - 30 if paired else page.width
+        own = [cards.figure_card(c, width, page.csv_url(name, n)) for n, c in enumerate(charts)]
+        drawn.append(notices.warnings([text for text in warnings if text not in known]))
+        drawn.append(html.Div(own, className="pair" if paired else None))
+    return drawn + absent * explain
 
 
 def _summary(page: Page) -> list[Any]:
     readings, cell = page.results.readings, page.results.cell
     numbers = readings.conditions
-    table = summary_table(readings)[
-        (numbers["site"] == cell.site) & (numbers["slice"] == cell.slice)
-    ]
+    here = (numbers["site"] == cell.site) & (numbers["slice"] == cell.slice)
+    table = summary_table(readings)[here]
     if len(readings.view.variants) == 1:
         table = table.drop(columns=["Variant", "Gap closed"])
     card = cards.table_card(
@@ -67,27 +70,15 @@ def _summary(page: Page) -> list[Any]:
         table,
         page.csv_url("conditions"),
         "The gap is how much less alike a condition is to the controls than they are to each "
-        "other. The CSV has every cell.",
-        numeric=set(table.columns) - {"Condition", "Variant", "Position"},
+        "other; its interval says how large a change could hide. The CSV has every cell.",
+        numeric=set(table.columns) - {"Condition", "Variant", "Position", "Verdict"},
         detail=f"{readings.view.measure.title} at {cell}",
     )
-    return [card]
+    return [card, _runs(page)]
 
 
-def run_table(results: Results) -> pd.DataFrame:
-    view = results.view
-    table = view.study.run_table()
-    table = table[table["group"] == view.group.name].dropna(axis=1, how="all")
-    shown, left_out = {run.label for run in view.runs}, results.readings.remarks.left_out
-    status = dict.fromkeys(shown, "shown") | dict.fromkeys(
-        left_out, "left out of some or all cells"
-    )
-    status |= dict.fromkeys(view.excluded, "excluded")
-    return table.assign(status=[status.get(label, "not shown") for label in table["run"]])
-
-
-def _runs(page: Page) -> list[Any]:
-    table = run_table(page.results).drop(columns="group")
+def _runs(page: Page) -> html.Section:
+    table = page.results.run_table().drop(columns="group")
     table.columns = pd.Index([name[:1].upper() + name[1:] for name in table.columns])
 
     def text(column: pd.Series[Any]) -> pd.Series[str]:
@@ -95,38 +86,59 @@ def _runs(page: Page) -> list[Any]:
         words = column.map("{:#.4g}".format) if not whole else column.convert_dtypes().astype(str)
         return words.where(column.notna(), MISSING)
 
-    card = cards.table_card(
+    return cards.table_card(
         "Runs",
         table.apply(text),
         page.csv_url("runs"),
         "To leave out a run that diverged, pick it under Exclude runs. The figures then say so.",
         numeric=list(table.select_dtypes("number").columns),
     )
-    return [card]
+
+
+def _take_away(page: Page) -> list[Any]:
+    results = page.results
+    path = str(page.site.catalog.locate(page.asked.name))
+    files = [
+        cards.file_link("HTML report", page.site.url("study.html", page.query), primary=True),
+        cards.file_link("Conditions CSV", page.csv_url("conditions")),
+        cards.file_link("Seed dots CSV", page.csv_url("to-controls")),
+    ]
+    about = "The report holds this view with every figure that applies to it, and opens offline."
+    return [
+        html.Section(
+            [cards.heading("Files", *files), html.P(about, className="caption")], className="card"
+        ),
+        cards.text_card("Results", html.P(" ".join([*results.preregistered, *results.headline]))),
+        cards.text_card("Methods", html.P(methods_paragraph(results.readings))),
+        cards.text_card("This view in Python", html.Pre(python_lines(results.view, path))),
+    ]
 
 
 @dataclass(frozen=True)
 class Tab:
+    """`pickers` are the detail controls that it answers to."""
+
     title: str
-    render: Callable[[Page], list[Any]]
-    by_cell: bool = False
+    render: Callable[..., list[Any]]
+    pickers: str = ""
 
     def show(self, page: Page) -> list[Any]:
-        focus = page.results.focus
-        if self.by_cell and focus and focus != str(cell := page.results.cell):
-            hidden = notices.warnings([f"The cell {focus} is not in this view. Showing {cell}."])
-            return [hidden, *self.render(page)]
-        return self.render(page)
+        results, ignored = page.results, []
+        if "cell" in self.pickers and results.focus not in (None, str(results.cell)):
+            ignored.append(f"The cell {results.focus} is not in this view. Showing {results.cell}.")
+        if "subject" in self.pickers and results.chosen not in (None, results.subject):
+            ignored.append(f"{results.chosen} is not in this view. Showing {results.subject}.")
+        return [notices.warnings(ignored), *self.render(page=page)]
 
 
 TABS = {
-    "summary": Tab("Summary", _summary, by_cell=True),
-    "agreement": Tab("Seed agreement", partial(figures, "agreement")),
-    "dose": Tab("Dose", partial(figures, "dose")),
-    "references": Tab("References", partial(figures, "references")),
-    "axis": Tab("Anchor axis", partial(figures, "axis")),
-    "matrix": Tab("Run × run", partial(figures, "matrix"), by_cell=True),
-    "runs": Tab("Runs", _runs),
+    "summary": Tab("Summary", _summary, "cell"),
+    "items": Tab("Items", partial(figures, "items"), "cell subject"),
+    "seeds": Tab("Seeds", partial(figures, "agreement", "matrix"), "cell"),
+    "trends": Tab("Training and dose", partial(figures, "training", "dose"), "cell"),
+    "concept": Tab("References and axis", partial(figures, "references", "axis")),
+    "measures": Tab("Measures", partial(figures, "measures")),
+    "export": Tab("Export", _take_away),
 }
 
 

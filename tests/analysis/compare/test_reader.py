@@ -106,6 +106,8 @@ STEP = ["trajectory", "timesteps", 4]
         (changed([*STEP, "velocity"], [1, 2, 3]), "trajectory.timesteps[4].velocity has length 3"),
         (changed([*STEP, "state_2d"], [1, [2]]), "trajectory.timesteps[4].state_2d is a list"),
         (changed(["geometry", "eigenvalues", 2], 7), "geometry.eigenvalues[2] is 7"),
+        (document(failures=[600]), "failures has t = 600"),
+        (document(run_id="a\udce9"), "run_metadata.run_id is not valid Unicode"),
         (changed(["failures"], {}), "failures is an object, where a list"),
     ],
 )

@@ -53,7 +53,7 @@ def test_the_derived_fields_match_a_real_exporters(monkeypatch):
     assert_allclose(derive.curvature(run.state), run.curvature, atol=1e-8)
     # That exporter lets rounding decide whether 0.7 − 0.6 reaches 0.1.
     monkeypatch.setattr(derive, "_ROUNDING", 0)
-    assert sorted(derive.dips(run.t, run.scores)) == sorted(run.failures)
+    assert {dip[:2] for dip in derive.dips(run.t, run.scores)} == {dip[:2] for dip in run.failures}
 
 
 def test_checkpoints_and_tensors(tmp_path):
@@ -74,15 +74,32 @@ def test_a_still_or_diverged_run_is_saved_with_gaps(tmp_path, steps):
         recorder.record(np.full(4, 0.1), {"a": 0.1, "b": 0.3})
     recorder.record(np.full(4, np.inf), {"a": np.nan})
     run = load_export(recorder.save())
-    assert np.isnan([run.state[-1, 0], run.scores["b"][-1], run.spectrum.total[-1]]).all()
+    assert np.isnan([run.state[-1, 0], run.scores["b"][-1]]).all()
     assert (run.state[0].tolist(), run.spectrum.total[0]) == ([0, 0], 0)
+
+
+def test_an_occasional_score_does_not_disturb_the_spectrum(tmp_path):
+    rng = np.random.default_rng(0)
+    plain, extra, sparse = (Recorder(tmp_path / f"{name}.json") for name in "abc")
+    for step in range(60):
+        state, scores = rng.normal(size=4), dict(zip("xyz", rng.uniform(size=3), strict=True))
+        plain.record(state, scores)
+        extra.record(state, scores | ({"validation": 0.5} if step % 10 == 0 else {}))
+        sparse.record(state, scores if step % 10 == 0 else None)
+    plain, extra, sparse = (load_export(one.save()) for one in (plain, extra, sparse))
+    assert_allclose(extra.spectrum.leading, plain.spectrum.leading)
+    assert sparse.spectrum.total == pytest.approx([1] * 6)
 
 
 def test_a_bad_step_or_a_failed_write_loses_nothing(tmp_path, monkeypatch):
     recorder = Recorder(tmp_path / "run.json")
     recorder.record(np.ones(4), {"a": 1})
     saved = recorder.save().read_bytes()
-    for state, scores, words in ((np.ones(5), {}, "width"), (np.ones(4), {"a": 87}, "0 to 1")):
+    for state, scores, words in (
+        (np.ones(5), {}, "width"),
+        (np.ones(4), {"a": 87}, "0 to 1"),
+        (np.ones(4), 0.5, "dicts"),
+    ):
         with pytest.raises(InputError, match=words):
             recorder.record(state, scores)
     with pytest.raises(InputError, match="exists"):

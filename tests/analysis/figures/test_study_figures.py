@@ -44,6 +44,7 @@ def test_every_figure_is_valid_at_every_width_and_names_what_is_excluded(name):
         words = " ".join(note.text for note in layout.figure(chart).layout.annotations)
         assert "Excluded: lam0.1-s27" in words.replace("<br>", " ")
         assert chart.title in words
+        assert len(chart.table())
 
 
 def test_a_condition_keeps_its_look_whatever_else_is_shown():

@@ -124,13 +124,11 @@ def test_an_excluded_run_counts_for_nothing(folder):
     assert excluded.omissions == ("Excluded: control-s1.",)
 
 
-def test_only_the_cells_and_pairs_in_view_are_asked_for(folder):
+def test_only_the_pairs_that_a_reading_uses_are_asked_for(tmp_path):
+    write_npz(tmp_path, make_states({"control": [0, 1], "a": [2, 3], "b": [4, 5]}))
     requests = []
-    read_study(
-        select(load_study(folder), sites="late"), lambda r: requests.append(r) or compute_pairs(r)
-    )
-    assert len(requests) == 3
-    assert all("late" in request.topic for request in requests)
+    read_study(select(load_study(tmp_path)), lambda r: requests.append(r) or compute_pairs(r))
+    assert [np.triu(request.wanted, 1).sum() for request in requests] == [3 + 4 + 4] * 6
 
 
 @pytest.mark.parametrize(
@@ -147,8 +145,10 @@ def test_a_bad_layer_is_named_and_spoils_nothing_else(folder, runs, damage, word
     readings = read(write_npz(folder, runs))
     assert readings.remarks.warnings == (f"control-s1: {words}. Left out at late, slice 2.",)
     assert np.isnan(row(readings.runs, run="control-s1", **LATE).to_controls)
-    pd.testing.assert_frame_equal(readings.conditions[:-2], clean.conditions[:-2])
-    pd.testing.assert_frame_equal(readings.conditions[-2:], without.conditions[-2:], atol=1e-6)
+    # The correction rightly changes: the cell now has runs, and so a family, of its own.
+    found, clean, without = (r.conditions.loc[:, :"p"] for r in (readings, clean, without))
+    pd.testing.assert_frame_equal(found[:-2], clean[:-2])
+    pd.testing.assert_frame_equal(found[-2:], without[-2:], atol=1e-6)
 
 
 def test_a_layer_that_is_constant_in_every_run_is_only_noted(folder, runs):

@@ -1,0 +1,111 @@
+"""One HTML file that holds a result with its figures, and opens with no server and no network."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from html import escape
+
+import pandas as pd
+from plotly.io.json import to_json_plotly
+from plotly.offline import get_plotlyjs
+
+from analysis.compare.comparison import Comparison
+from analysis.compare.timeline import Timeline
+from analysis.figures import compare_parts, layout
+from analysis.figures.chart import Spec
+from analysis.figures.compare_set import paper_figures
+from analysis.figures.study_set import every_chart
+from analysis.study.methods import methods_paragraph, python_lines, seedband
+from analysis.study.results import Results
+from analysis.study.summary import placed_summary
+
+_PAGE = """<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+ content="default-src 'unsafe-inline' 'unsafe-eval' data: blob:">
+<link rel="icon" href="data:,"><title>{title}</title>
+<style>
+body {{ max-width: 1040px; margin: 40px auto; padding: 0 16px; background: #fff; color: #1b2230;
+  font: 15px/1.55 system-ui, Helvetica, Arial, sans-serif; overflow-wrap: anywhere; }}
+h1 {{ font: 500 28px/1.25 Charter, Cambria, Georgia, serif; margin: 48px 0 12px; }}
+h2 {{ font-size: 17px; margin-top: 36px; }}
+p {{ max-width: 90ch; }}
+header, footer {{ color: #596273; font-size: 13px; }}
+footer {{ margin-top: 40px; }}
+.wide {{ overflow-x: auto; margin: 20px 0; break-inside: avoid; }}
+.warning {{ max-width: none; padding: 8px 14px; background: #fff7e0; color: #6f4d00; }}
+table {{ border-collapse: collapse; font-size: 12px; white-space: nowrap; }}
+th, td {{ padding: 3px 10px 3px 0; border-bottom: 1px solid #e1e4ea; text-align: left; }}
+pre {{ padding: 12px; background: #f6f7f9; font-size: 13px; }}
+summary {{ margin-top: 24px; cursor: pointer; }}
+</style></head><body><header>{title}</header>
+{body}
+<footer>Made with {tool}.</footer>
+<script>{plotly}</script>
+<script>
+for (const source of document.querySelectorAll("script[data-figure]")) {{
+  const {{ data, layout }} = JSON.parse(source.textContent);
+  const image = {{ filename: source.dataset.figure, scale: 3 }};
+  Plotly.newPlot(source.previousElementSibling, data, layout, {{
+    displaylogo: false, showSendToCloud: false, modeBarButtons: [["toImage"]],
+    toImageButtonOptions: image }});
+}}
+</script></body></html>
+"""
+
+
+def study_report(groups: Sequence[Results]) -> str:
+    """A section for each view, with every figure that applies to it."""
+    body = []
+    for results in groups:
+        view, readings = results.view, results.readings
+        first, *rest = results.headline
+        body += [_tag("h1", f"{view.group.title}: {first}" if len(groups) > 1 else first)]
+        body += [_tag("p", text) for text in (*results.preregistered, *rest)]
+        body += _warnings(readings.remarks.warnings)
+        body += [_figure(chart.name, layout.paper(chart)) for chart in every_chart(results)]
+        body += [
+            _table("Summary table", placed_summary(readings)),
+            _table("Runs", results.run_table()),
+        ]
+        body += [_tag("h2", "Methods"), _tag("p", methods_paragraph(readings))]
+        body.append(f'<div class="wide">{_tag("pre", python_lines(view, view.study.name))}</div>')
+    return _page(groups[0].view.study.title, body)
+
+
+def compare_report(comparison: Comparison) -> str:
+    body = _warnings(comparison.warnings)
+    body += [_figure(name, figure) for name, figure in paper_figures(comparison).items()]
+    body.append(_tag("h2", comparison.headline))
+    for delta in comparison.deltas.values():
+        body.append(
+            _tag("p", f"{delta.rule.symbol}, {delta.rule.title}. {delta.text}. {delta.why}")
+        )
+    body.append(_table("Each run's values", comparison.table()))
+    return _page(compare_parts.context(Timeline.of(comparison)), body)
+
+
+def _tag(name: str, text: str) -> str:
+    return f"<{name}>{escape(text)}</{name}>"
+
+
+def _warnings(texts: Iterable[str]) -> list[str]:
+    return [f'<p class="warning">{escape(text)}</p>' for text in texts]
+
+
+def _figure(name: str, figure: Spec) -> str:
+    # Plotly's encoder escapes "<" and "/", so no text can end the script element.
+    opening = f'<script type="application/json" data-figure="{escape(name)}">'
+    return f'<div class="wide"><div></div>{opening}{to_json_plotly(figure)}</script></div>'
+
+
+def _table(title: str, table: pd.DataFrame) -> str:
+    rows = table.to_html(index=False, border=0, na_rep="–", float_format="{:.4g}".format)
+    return f'<details>{_tag("summary", title)}<div class="wide">{rows}</div></details>'
+
+
+def _page(title: str, body: Iterable[str]) -> str:
+    return _PAGE.format(
+        title=escape(title), body="\n".join(body), tool=seedband(), plotly=get_plotlyjs()
+    )

@@ -1,0 +1,28 @@
+// On the Study page, choosing a verdict square or a seed dot opens its items.
+(() => {
+  "use strict";
+
+  const set = (param, value) => dash_clientside.set_props({ param, scope: "detail" }, { value });
+  // Names reach a figure escaped, since Plotly reads text as markup.
+  const unescaped = (markup) => new DOMParser().parseFromString(`<p>${markup}`, "text/html").body.textContent;
+
+  function open({ points: [point] }) {
+    const { cells, condition } = point.data.meta ?? {};
+    if (!cells) return;
+    set("cell", unescaped(cells[Math.round(point.x)]));
+    set("subject", condition === "" ? null : unescaped(condition ?? point.customdata ?? point.text));
+    set("tab", "items");
+    document.querySelector(".tab-row").scrollIntoView({ block: "start" });
+  }
+
+  const watched = new WeakSet();
+  new MutationObserver(() => {
+    for (const plot of document.querySelectorAll(":is(#study-main, #study-tab) .js-plotly-plot")) {
+      if (!plot.on || watched.has(plot)) continue;
+      watched.add(plot);
+      plot.on("plotly_click", open);
+      plot.on("plotly_hover", ({ points }) => plot.classList.toggle("choosable", Boolean(points[0].data.meta)));
+      plot.on("plotly_unhover", () => plot.classList.remove("choosable"));
+    }
+  }).observe(document.body, { childList: true, subtree: true });
+})();

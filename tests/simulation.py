@@ -1,0 +1,74 @@
+"""Simulated studies, read by the product's own readings, for calibration and power."""
+
+import numpy as np
+
+from analysis import read_study, select
+from analysis.study.formats import Summary
+from analysis.study.formats.contents import Cell
+from analysis.study.manifest import Manifest
+from analysis.study.model import Condition, Group, Run, Study
+
+ITEMS, WIDTH = 20, 6
+
+
+class Held:
+    """Stands in for a cell of a file, as thousands of studies are too many to write."""
+
+    def __init__(self, states):
+        self._states = states
+        self._summary = Summary(str(hash(states.tobytes())), *states.shape, None, None)
+
+    def states(self):
+        return self._states
+
+    def summary(self):
+        return self._summary
+
+    def key(self):
+        return self._summary.digest
+
+
+def simulate(rng, sizes, *, cells=6, effect=0.0, shared=False, missing=0.0, frozen=0, task=None):
+    """Readings of a study whose first size is the controls'.
+
+    A run's states are the task's, plus its seed's, plus noise of its own, at a strength that varies
+    between runs. Each slice carries on from the one before. With `shared`, every condition uses the
+    same seeds. `effect` moves every condition but the controls, by one shift for all its runs.
+    """
+
+    def draw(source=rng):
+        steps = source.normal(size=(cells, ITEMS, WIDTH))
+        return steps.cumsum(0) / np.sqrt(np.arange(1, cells + 1))[:, None, None]
+
+    fixed = rng if task is None else np.random.default_rng(task)
+    base, seeds, conditions = draw(fixed), {}, []
+    for number, size in enumerate(sizes):
+        name, runs = f"c{number}", []
+        centre = base + (effect * draw(fixed) if number else 0)
+        for seed in range(size) if shared else range(100 * number, 100 * number + size):
+            if seed not in seeds:
+                seeds[seed] = 0.6 * rng.lognormal(0, 0.2) * draw()
+            states = centre + seeds[seed] + 0.25 * draw()
+            states[:frozen] = base[:frozen]
+            kept = [n for n in range(cells) if n == cells - 1 or rng.random() >= missing]
+            runs.append(
+                Run(name, seed, {Cell(None, "site", str(n)): Held(states[n]) for n in kept})
+            )
+        conditions.append(Condition(name, name, None, tuple(runs)))
+    group = Group("group", "group", tuple(conditions), conditions[0], None)
+    return read_study(select(Study("simulated", (group,), Manifest(), None, ())))
+
+
+def raises_alarm(readings):
+    return (readings.conditions["verdict"] == "differs").any()
+
+
+NO_EFFECT = {
+    "5 against 5": {"sizes": (5, 5)},
+    "Three conditions of 5, 6 controls": {"sizes": (6, 5, 5, 5)},
+    "Unequal: 3 controls against 9 and 20": {"sizes": (3, 9, 20)},
+    "Shared seeds, 6 against 6": {"sizes": (6, 6), "shared": True},
+    "Shared seeds, 5 against 10 and 7": {"sizes": (5, 10, 7), "shared": True},
+    "A tenth of cells missing": {"sizes": (7, 7, 6), "missing": 0.1},
+    "Half the layers frozen": {"sizes": (6, 6), "frozen": 3},
+}
