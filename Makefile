@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: install run test lint bench lock
+.PHONY: install run test test-install lint bench lock
 
 install: $(INSTALLED)
 
@@ -20,6 +20,10 @@ run: install
 
 test: install
 	$(BIN)/python -m pytest $(ARGS)
+
+# Builds the package and installs it in a new environment, so it needs a package index.
+test-install: install
+	$(BIN)/python -m pytest tests/install/check_install.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -10,11 +10,13 @@ from analysis.compare.recorder import Recorder
 from analysis.compare.thresholds import Thresholds
 from analysis.errors import InputError
 from analysis.study.axis import AxisReadings, read_axis
+from analysis.study.capture import capture
 from analysis.study.headline import headline
 from analysis.study.loading import load_study
 from analysis.study.matrix import RunMatrix, read_matrix
 from analysis.study.measure_check import check_measures
 from analysis.study.measures import MEASURES, pairwise
+from analysis.study.measures.given import as_distances
 from analysis.study.model import Study
 from analysis.study.moves import read_moves
 from analysis.study.readings import Readings, read_study
@@ -38,6 +40,8 @@ __all__ = [
     "Study",
     "Thresholds",
     "View",
+    "as_distances",
+    "capture",
     "check_measures",
     "compare_runs",
     "headline",

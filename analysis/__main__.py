@@ -8,10 +8,10 @@ import os
 import sys
 from collections.abc import Sequence
 
-from analysis.commands import compare, study
+from analysis.commands import compare, inspect, study
 from analysis.errors import InputError
 
-COMMANDS = {"study": study, "compare": compare}
+COMMANDS = {"study": study, "inspect": inspect, "compare": compare}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -9,8 +9,11 @@ from numpy.typing import NDArray
 
 
 def as_array(value: Any) -> NDArray[Any]:
-    """A NumPy array, also from a PyTorch tensor on any device. NumPy has no bfloat16."""
+    """A NumPy array, also from a PyTorch tensor on any device. bfloat16 becomes float32."""
     if hasattr(value, "detach"):
         value = value.detach().cpu()
         value = (value.float() if "bfloat16" in str(value.dtype) else value).numpy()
-    return np.asarray(value)
+    array = np.asanyarray(value)
+    if isinstance(array, np.ma.MaskedArray | np.matrix):
+        array = np.asarray(np.ma.filled(array.astype(np.float64), np.nan))
+    return array.astype(np.float32) if array.dtype.name == "bfloat16" else array

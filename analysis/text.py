@@ -17,6 +17,18 @@ def number(value: float, decimals: int = 3, unit: str = "") -> str:
     return MISSING if math.isnan(value) else f"{value:z.{decimals}f}{unit}".replace("-", "−")
 
 
+def distinguished(*values: float, decimals: int = 2) -> list[str]:
+    """With as many decimals as it takes to tell the values apart, up to six.
+
+    >>> distinguished(0.87, 0.7), distinguished(0.9991, 0.9987)
+    (['0.87', '0.70'], ['0.9991', '0.9987'])
+    """
+    texts = [number(value, decimals) for value in values]
+    if len(set(texts)) < len(texts) and decimals < 6:
+        return distinguished(*values, decimals=decimals + 1)
+    return texts
+
+
 def p_value(p: float) -> str:
     """Two figures, or more where fewer would round across 0.05.
 

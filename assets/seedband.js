@@ -5,6 +5,7 @@
   const WIDTHS = [1200, 960, 720, 480, 320];
   const PAGE_MARGINS = 90;
   const PNG_SCALE = 3;
+  const PROGRESS_MS = 600;
   const dash = (window.dash_clientside = window.dash_clientside || {});
   // Other scripts add click handlers by selector, and functions that amend a figure for download.
   const seedband = (window.seedband = window.seedband || { clicks: {}, exporters: [] });
@@ -13,9 +14,9 @@
   const route = () => ({ path: location.pathname, search: location.search, visit: ++visits });
   const showRoute = () => dash.set_props("route", { data: route() });
 
-  function go(url) {
+  function go(url, stay) {
     history.pushState(null, "", url);
-    scrollTo(0, 0);
+    if (!stay) scrollTo(0, 0);
     showRoute();
   }
 
@@ -101,7 +102,7 @@
     "a[data-route]"(link, event) {
       if (event.metaKey || event.ctrlKey || event.shiftKey) return;
       event.preventDefault();
-      go(link.href);
+      go(link.href, "stay" in link.dataset);
     },
     "#copy-link": (button) => copy(shareableLink(), button),
     "[data-copy]": (button) => copy(button.closest(".card").lastElementChild.textContent, button),
@@ -122,18 +123,37 @@
     document.querySelectorAll(".more[open]").forEach((menu) => (menu.open = false));
   }
 
-  // Dash keeps the last figures when a request fails, which would pass for the new view's.
+  // Requests to the server. Each carries this tab's name, under which its progress is kept.
   const send = window.fetch;
-  window.fetch = async (...request) => {
-    if (!String(request[0]).includes("_dash-")) return send(...request);
+  const tab = { "X-Seedband-Tab": crypto.getRandomValues(new Uint32Array(4)).join("-") };
+  let waiting = 0;
+  let timer = null;
+
+  async function showProgress() {
+    const answer = await send(`${seedband.settings.prefix}progress`, { headers: tab }).catch(() => null);
+    const state = answer?.ok && (await answer.json());
+    if (!waiting || !state) return;
+    const bar = Object.assign(document.createElement("progress"), { value: state.done, max: state.total });
+    document.getElementById("progress").replaceChildren(`${state.label}: ${state.done} of ${state.total} cells`, bar);
+  }
+
+  // Dash keeps the last figures when a request fails, which would pass for the new view's.
+  window.fetch = async (url, options) => {
+    if (!String(url).includes("_dash-update-component")) return send(url, options);
+    if (!waiting++) timer = setInterval(showProgress, PROGRESS_MS);
     try {
-      const response = await send(...request);
+      const response = await send(url, { ...options, headers: { ...options.headers, ...tab } });
       if (response.ok && document.body.matches(".is-offline")) location.reload();
       if (!response.ok) document.body.classList.add("is-offline");
       return response;
     } catch (error) {
       if (error.name !== "AbortError") document.body.classList.add("is-offline");
       throw error;
+    } finally {
+      if (!--waiting) {
+        clearInterval(timer);
+        document.getElementById("progress")?.replaceChildren();
+      }
     }
   };
 })();

@@ -7,10 +7,11 @@
   const unescaped = (markup) => new DOMParser().parseFromString(`<p>${markup}`, "text/html").body.textContent;
 
   function open({ points: [point] }) {
-    const { cells, condition } = point.data.meta ?? {};
+    const { cells, condition, variant } = point.data.meta ?? {};
     if (!cells) return;
     set("cell", unescaped(cells[Math.round(point.x)]));
     set("subject", condition === "" ? null : unescaped(condition ?? point.customdata ?? point.text));
+    set("as", variant);
     set("tab", "items");
     document.querySelector(".tab-row").scrollIntoView({ block: "start" });
   }

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import argparse
+import atexit
 import errno
 import logging
 import re
+import shutil
 import socket
 import sys
+import tempfile
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import platformdirs
@@ -22,7 +26,7 @@ from dashboard.access import Sharing, is_loopback, share_token
 from dashboard.app import create_app
 from dashboard.cache import DEFAULT_BYTES, PairCache
 from dashboard.catalog import Catalog, bundled
-from dashboard.precompute import precompute
+from dashboard.precompute import cluster, precompute
 
 DEFAULT_PORT = 8050
 PORTS_TRIED = 50
@@ -30,8 +34,10 @@ THREADS = 24
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
     try:
-        _serve(_parser().parse_args(arguments))
+        catalog = Catalog(options.paths or [bundled("samples")])
+        (_precompute if options.precompute or options.scheduler else _serve)(catalog, options)
     except InputError as error:
         print(error, file=sys.stderr)
         return 2
@@ -69,12 +75,27 @@ def _parser() -> argparse.ArgumentParser:
         default=uploads.DEFAULT_BYTES // 2**20,
         help="the bound on all uploads",
     )
-    add("--precompute", action="store_true", help="fill the cache before serving")
+    add("--allow-host", action="append", default=[], metavar="NAME", help="a proxy's host name")
+    add("--precompute", action="store_true", help="fill the cache and stop; it resumes if rerun")
+    add("--scheduler", metavar="ADDRESS", help="precompute on this Dask scheduler's cluster")
     return parser
 
 
-def _serve(options: argparse.Namespace) -> None:
-    catalog = Catalog(options.paths or [bundled("samples")])
+def _precompute(catalog: Catalog, options: argparse.Namespace) -> None:
+    here = nullcontext((compute_pairs, 1))
+    with cluster(options.scheduler) if options.scheduler else here as (compute, at_once):
+        try:
+            cache = PairCache(options.cache_dir, options.cache_mb * 2**20, compute)
+        except OSError as error:
+            problem = f"the cache cannot be kept here ({error.strerror})"
+            raise InputError(
+                options.cache_dir, problem, "Choose a folder with --cache-dir."
+            ) from error
+        cells = precompute(catalog, cache, at_once)
+    print(f"{cells:,} cells are in the cache. Run the same command without --precompute to serve.")
+
+
+def _serve(catalog: Catalog, options: argparse.Namespace) -> None:
     host = options.host or ("0.0.0.0" if options.share else "127.0.0.1")
     name = host if is_loopback(host) else _machine_name()
     sharing = None
@@ -88,12 +109,15 @@ def _serve(options: argparse.Namespace) -> None:
         platformdirs.user_data_path("seedband") / "uploads", options.upload_mb * 2**20
     )
     app = create_app(
-        catalog.roots, provider=provider, uploads=kept, url_prefix=prefix, sharing=sharing
+        catalog.roots,
+        provider=provider,
+        uploads=kept,
+        url_prefix=prefix,
+        sharing=sharing,
+        hosts=options.allow_host,
     )
 
     with _listen(host, options.port) as listener:
-        if options.precompute:
-            precompute(catalog, provider)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         server = create_server(
             app.server,
@@ -121,8 +145,13 @@ def _provider(folder: Path, most_bytes: int) -> PairProvider:
     try:
         return PairCache(folder, most_bytes)
     except OSError as error:
-        print(f"{folder}: {error.strerror}. Serving without a cache.", file=sys.stderr)
+        print(f"{folder}: {error.strerror}. The cache will not outlive this run.", file=sys.stderr)
+    try:
+        scratch = tempfile.mkdtemp(prefix="seedband-")
+    except OSError:
         return compute_pairs
+    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    return PairCache(Path(scratch), most_bytes)
 
 
 def _machine_name() -> str:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import quote, unquote, urlencode, urlsplit
 
 from werkzeug import Request, Response
 from werkzeug.utils import redirect
@@ -66,29 +66,37 @@ def share_token(state_folder: Path, roots: Sequence[Path]) -> str:
 class Guard:
     """WSGI middleware in front of every route, so that none can be forgotten."""
 
-    def __init__(self, app: WSGIApplication, sharing: Sharing | None) -> None:
+    def __init__(
+        self, app: WSGIApplication, sharing: Sharing | None, hosts: Sequence[str], prefix: str
+    ) -> None:
         self._app = app
+        self._hosts = {host.lower() for host in hosts}
+        self._prefix = unquote(prefix, "latin-1")
         self._sharing = sharing
 
     def __call__(self, environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
         request = Request(environ, populate_request=False, shallow=True)
         if self._sharing is None:
-            instead = _check_host(request)
+            instead = _check_host(request, self._hosts)
         else:
             instead = _check_token(request, self._sharing.token)
+        path = environ.get("PATH_INFO", "")
+        if not f"{path}/".startswith(self._prefix):  # Some proxies take the prefix off.
+            environ["PATH_INFO"] = self._prefix + path.lstrip("/")
         return (self._app if instead is None else instead)(environ, start)
 
 
-def _check_host(request: Request) -> Response | None:
+def _check_host(request: Request, allowed: set[str]) -> Response | None:
     """A web page can point its own name at 127.0.0.1, but its requests still carry that name."""
     try:
         host = urlsplit(f"//{request.headers.get('Host', '')}").hostname or ""
     except ValueError:
         host = ""
-    if is_loopback(host):
+    if is_loopback(host) or host in allowed:
         return None
     return _refusal(
-        "Seedband answers only at localhost. Start it with --share to use another name."
+        "Seedband answers only at localhost. Start it with --share for colleagues, "
+        "or with --allow-host NAME behind a proxy that checks who is asking."
     )
 
 

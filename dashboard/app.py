@@ -19,6 +19,7 @@ from dashboard.catalog import Catalog, bundled
 from dashboard.components import notices
 from dashboard.components.controls import link
 from dashboard.pages import compare, home, study
+from dashboard.progress import follow_progress
 from dashboard.site import Site, parse_query
 from dashboard.uploads import Uploads
 
@@ -46,8 +47,9 @@ def create_app(
     uploads: Uploads | None = None,
     url_prefix: str = "/",
     sharing: Sharing | None = None,
+    hosts: Sequence[str] = (),
 ) -> Dash:
-    """Serve `paths`, or the samples. Without `sharing` it answers only at localhost."""
+    """Serve `paths`, or the samples. Without `sharing` it answers at localhost and `hosts`."""
     site = Site(Catalog(paths or [bundled("samples")], uploads), provider, url_prefix)
     # Inline, or the browser would ask for it again at each change of address.
     icon = (bundled("assets") / "icon.svg").read_text()
@@ -69,7 +71,8 @@ def create_app(
 
     server = app.server
     server.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
-    server.wsgi_app = Guard(server.wsgi_app, sharing)
+    follow_progress(server, site.url("progress"), app.callback_map)
+    server.wsgi_app = Guard(server.wsgi_app, sharing, hosts, url_prefix)
     server.after_request(_add_headers)
     server.register_error_handler(
         InputError, lambda error: Response(str(error), status=400, mimetype="text/plain")
@@ -105,6 +108,7 @@ def _frame(site: Site, sharing: Sharing | None) -> html.Div:
                 className="offline",
                 role="alert",
             ),
+            html.Div(id="progress", role="status"),
             html.Main(notices.waiting("Loading…"), id="page"),
             dcc.Store(id="settings", data=settings),
             *(dcc.Store(id=name) for name in ("route", "width")),

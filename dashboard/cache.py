@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import io
 import os
+import tempfile
 import threading
 import weakref
 from collections.abc import Iterator
@@ -19,7 +21,7 @@ from flask import Flask
 from flask_caching import Cache
 from numpy.typing import NDArray
 
-from analysis.study.pairs import ALGORITHM_VERSION, PairRequest, compute_pairs
+from analysis.study.pairs import ALGORITHM_VERSION, PairProvider, PairRequest, compute_pairs
 
 DEFAULT_BYTES = 1024 * 2**20
 # The cache deletes files to stay in bounds, so it keeps to a folder of its own.
@@ -64,10 +66,17 @@ class PairCache:
     An entry holds one cell's pairs, so hiding a condition or adding a run reuses the rest.
     """
 
-    def __init__(self, folder: Path, most_bytes: int = DEFAULT_BYTES) -> None:
+    def __init__(
+        self, folder: Path, most_bytes: int = DEFAULT_BYTES, compute: PairProvider = compute_pairs
+    ) -> None:
+        """Raises OSError if the folder cannot be written, or is someone else's."""
         self.folder = folder / FOLDER
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=self.folder).close()
+        if hasattr(os, "getuid") and self.folder.stat().st_uid != os.getuid():
+            raise PermissionError(errno.EACCES, "It belongs to another user")
         self._most_bytes = most_bytes
+        self._compute = compute
         self._store = Cache(
             Flask(__name__),
             config={
@@ -98,14 +107,13 @@ class PairCache:
                 self._keep(name, entry, _Entry(keys, values))
         return np.where(wanted, values, np.nan)
 
-    @staticmethod
     def _fill(
-        values: NDArray[np.float64], request: PairRequest, missing: NDArray[np.bool_]
+        self, values: NDArray[np.float64], request: PairRequest, missing: NDArray[np.bool_]
     ) -> None:
         needed = np.flatnonzero(missing.any(1))
         block = np.ix_(needed, needed)
         members = tuple(request.members[row] for row in needed)
-        fresh = compute_pairs(replace(request, members=members, wanted=missing[block]))
+        fresh = self._compute(replace(request, members=members, wanted=missing[block]))
         learnt = np.isinf(values[block]) & (missing[block] | np.isfinite(fresh))
         values[block] = np.where(learnt, fresh, values[block])
 
@@ -115,6 +123,8 @@ class PairCache:
         others = [key for key in old.keys if key not in current][: max(64, len(current))]
         merged = _Entry([*new.keys, *others], old.select([*new.keys, *others]))
         merged.values[: len(new.keys), : len(new.keys)] = new.values
+        with contextlib.suppress(OSError):  # Someone may have cleared the cache by deleting it.
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._store.set(name, merged)
         with self._lock:
             self._written += merged.values.nbytes + 400 * len(merged.keys) + _BLOCK_BYTES

@@ -13,8 +13,7 @@ from analysis import Export, InputError, Study, load_export, load_study
 from analysis.compare.reader import peek_run_id
 from analysis.compare.siblings import is_json_file, likely_seeds
 from analysis.files import Stamp, is_inside, reading, walk
-from analysis.study.formats import is_run_file
-from analysis.study.loading import has_manifest
+from analysis.study.loading import could_be_run, has_manifest
 from dashboard.uploads import PREFIX, Uploads, label_of
 
 REMEMBERED_BYTES = 1024 * 2**20
@@ -68,19 +67,23 @@ class Catalog:
             name, "it is not in the served folders", "Home lists everything that is served."
         )
 
-    def study(self, name: str, control: str | None = None) -> Study:
+    def study(self, name: str, control: Sequence[str] = ()) -> Study:
         path = self.locate(name)
         if not path.is_dir():
             raise InputError(name, "it is a file", "A study is a folder with one file per run.")
         return load_study(path, control=control, within=self.roots)
 
     def study_names(self) -> list[str]:
-        """Folders with a manifest, and those with run files that belong to no study above."""
+        """Folders with a manifest, and served folders that hold runs besides."""
         found: dict[Path, str] = {}
         for served, folder, files in self._folders():
-            inside_study = any(parent in found for parent in folder.parents)
-            if has_manifest(files) or (not inside_study and any(map(is_run_file, files))):
+            root = self.served[served]
+            if has_manifest(files):
                 found.setdefault(folder, self._name(served, folder))
+            elif not any(owner in found for owner in (folder, *folder.parents)):
+                prefix = folder.relative_to(root)
+                if any(could_be_run((prefix / name).as_posix()) for name in files):
+                    found[root] = served
         return list(found.values())
 
     def export(self, name: str) -> Export:

@@ -51,3 +51,37 @@ def chromium():
             executable_path=CHROMIUM,
             args=[*quiet, "--no-proxy-server", f"--host-resolver-rules={only_loopback}"],
         )
+
+
+def callback(outputs, inputs, state=()):
+    """The body that a page posts for a callback. Each part maps "id.property" to a value."""
+
+    def parts(values):
+        return [
+            dict(zip(("id", "property"), name.split("."), strict=True)) | {"value": values[name]}
+            for name in values
+        ]
+
+    targets = [dict(zip(("id", "property"), name.split("."), strict=True)) for name in outputs]
+    return {
+        "output": f"..{'...'.join(outputs)}.." if len(outputs) > 1 else outputs[0],
+        "outputs": targets if len(outputs) > 1 else targets[0],
+        "inputs": parts(inputs),
+        "state": parts(dict(state)),
+        "changedPropIds": list(inputs)[:1],
+    }
+
+
+def main_view(search):
+    return callback(
+        ["study-main.children", "study-shown.data"], {"view-query.data": search, "width.data": 1200}
+    )
+
+
+def tab_view(search, detail):
+    inputs = {"study-shown.data": search, "detail-query.data": detail}
+    return callback(["study-tab.children", "pickers.className"], inputs, {"width.data": 1200})
+
+
+def compare_view(search):
+    return callback(["compare-main.children"], {"view-query.data": search, "width.data": 1200})

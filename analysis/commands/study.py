@@ -24,7 +24,7 @@ from analysis.tables import csv_text, records
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("path", type=Path, help="a folder with one file per run")
-    add("--control", metavar="NAME", help="the control condition, if it has no usual name")
+    add("--control", action="append", metavar="NAME", help="the control, if it has no usual name")
     add("--measure", action="append", metavar="M", help=f"{', '.join(MEASURES)} (default: rsa)")
     add("--variant", action="append", metavar="V", help=f"{', '.join(VARIANTS)} (default: full)")
     add("--group", action="append", metavar="NAME", help="default: every group")
@@ -34,7 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--count-same-seed", action="store_true", help="pair runs with controls of their own seed")
     add("--chance", action="store_true", help="add each measure's chance level")
     output.add_file_arguments(parser, "the table of conditions")
-    parser.epilog = "--measure, --variant, --group, --site and --exclude may be repeated."
+    parser.epilog = (
+        "--control, --measure, --variant, --group, --site and --exclude may be repeated."
+    )
 
 
 def run(options: argparse.Namespace) -> str:

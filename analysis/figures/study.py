@@ -150,7 +150,7 @@ def reference(readings: ReferenceReadings, name: str) -> Chart:
                 site,
                 by_panel[variant.name, site],
                 "to_reference",
-                detail=parts.variant_detail(view, variant),
+                variant=variant,
                 y_title=f"RSA with {name}",
                 y=y,
             )
@@ -238,7 +238,7 @@ def _banded(readings: Readings, table: pd.DataFrame, value: str, y_title: str) -
             by_panel[variant.name, site],
             value,
             behind=[seed_dots.band(range(len(strip)), low, high), *chance],
-            detail=parts.variant_detail(view, variant),
+            variant=variant,
             y_title=y_title,
             y=y,
         )

@@ -94,6 +94,7 @@ def slice_panel(
     value: str,
     *,
     behind: Sequence[Spec] = (),
+    variant: Variant = FULL,
     detail: str = "",
     y_title: str,
     y: Spec,
@@ -106,7 +107,9 @@ def slice_panel(
     if not np.isfinite(table[value].to_numpy(np.float64)).any():
         notes = [message(sentence(next(filter(None, blank.values()), "nothing can be measured")))]
     size = float(np.clip(900 / (len(slices) * len(dots)), 5, 8.5))
-    marks = [trace | {"meta": cell_names(site, slices)} for trace in seed_dots(dots, size=size)]
+    marks = [
+        trace | {"meta": cell_names(site, slices, variant)} for trace in seed_dots(dots, size=size)
+    ]
     for mean, condition in zip(marks[len(dots) :], view.conditions, strict=True):
         mean["meta"]["condition"] = (
             "" if condition is view.group.control else theme.plain(condition.name)
@@ -117,7 +120,7 @@ def slice_panel(
     return Panel(
         site,
         [*behind, *marks],
-        detail=detail,
+        detail=detail or variant_detail(view, variant),
         ticks=slices,
         x_title=slice_title(slices),
         y_title=y_title,
@@ -130,9 +133,12 @@ def slice_title(slices: Sequence[str]) -> str:
     return "Slice" if all(label.isdigit() for label in slices) else ""
 
 
-def cell_names(site: str, slices: Sequence[str]) -> Spec:
+def cell_names(site: str, slices: Sequence[str], variant: Variant) -> Spec:
     """For the page's script, which opens the cell under a chosen mark."""
-    return {"cells": [theme.plain(Cell(None, site, name)) for name in slices]}
+    return {
+        "cells": [theme.plain(Cell(None, site, name)) for name in slices],
+        "variant": variant.name,
+    }
 
 
 def variant_detail(view: View, variant: Variant) -> str:

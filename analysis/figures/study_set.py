@@ -49,7 +49,9 @@ def _matrices(results: Results) -> Drawn:
 
 
 def _items(results: Results) -> Drawn:
-    found = read_moves(results.view, results.subject, *results.cell[1:])
+    view, (_, site, layer) = results.view, results.cell
+    variant = next((v.name for v in view.variants if v.name == results.variant), None)
+    found = read_moves(view, results.subject, site, layer, variant)
     ranked = [moves.most_moved(found)] if found.items["moved"].notna().any() else []
     return Drawn([moves.items(found), *ranked, moves.distances(found)])
 

@@ -11,7 +11,7 @@ from analysis.errors import InputError
 from analysis.figures import seed_dots, theme
 from analysis.figures import study_parts as parts
 from analysis.figures.chart import Chart, Panel, Spec, key
-from analysis.permutation import DIFFERS
+from analysis.permutation import DIFFERS, TOO_FEW
 from analysis.study.formats.contents import slice_name
 from analysis.study.readings import Readings
 from analysis.study.training import parting
@@ -72,6 +72,11 @@ def through_training(
 
     grey = theme.CONTROL.colour
     notes = [*_since(view, parted), *readings.omissions]
+    if few := conditions.loc[conditions["verdict"] == TOO_FEW, "seeds_needed"].tolist():
+        notes.append(
+            f"{len(few)} of the hollow markers have too few seeds for a verdict once every "
+            f"checkpoint is counted; {max(few)} a side would do."
+        )
     if len(shown) < len(slices):
         notes.append(f"These are {len(shown)} of {len(slices)} slices; the CSV has all.")
     return Chart(
@@ -168,5 +173,6 @@ def _since(view: View, parted: pd.DataFrame) -> list[str]:
             + f" ({series(rows['slice'].map(slice_name))})"
             for _, rows in own.groupby("slot")
         ]
-        texts += [f"{condition.title} differs from {series(whens)}."] * bool(whens)
-    return texts[:4]
+        texts += [f"{condition.title} has differed since {series(whens)}"] * bool(whens)
+    opening = f"{view.variants[0].phrase.capitalize()}, " * (len(view.variants) > 1)
+    return [f"{opening}{series(texts, most=4)}."] * bool(texts)

@@ -36,6 +36,7 @@ _LOOKS = {
     (DIFFERS, "further"): _Look("Differs, further than the band", _SIGNAL, "diamond", "#fffefd", 9),
     (DIFFERS, "inside"): _Look("Differs, inside the band", "#eb9a4d", "circle", "#4a2406", 7),
     (DIFFERS, "closer"): _Look("Differs, closer than the band", "#2f7fba", "cross", "#fffefd", 9),
+    (DIFFERS, None): _Look("Differs", _SIGNAL, "square", "#fffefd", 7),
     (NOT_FOUND, None): _Look("No difference found", theme.BAND, "line-ew", "#858d9c", 7),
     (TOO_FEW, None): _Look("Too few seeds", "rgba(128,137,153,0.07)", "x-thin", "#858d9c", 6),
 }
@@ -97,8 +98,7 @@ def _judged(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _look(verdict: str, position: object) -> _Look:
-    place = position if isinstance(position, str) else "inside"
-    return _LOOKS[verdict, place if verdict == DIFFERS else None]
+    return _LOOKS[verdict, position if verdict == DIFFERS and isinstance(position, str) else None]
 
 
 def _glyph(look: _Look) -> Spec:
@@ -151,7 +151,7 @@ def _panel(
         "marker": {"color": [look.fill for look in looks], "line": {"width": 0}, "cornerradius": 3},
         "hovertext": [_hover(titles[row[by]], row) for row in rows],
         "customdata": [theme.plain(row["condition"]) for row in rows],
-        "meta": parts.cell_names(site, slices),
+        "meta": parts.cell_names(site, slices, view.variants[0]),
     }
     glyphs = [
         {"type": "scatter", "mode": "markers", "hoverinfo": "skip", "marker": _glyph(look)}

@@ -11,10 +11,12 @@ import pandas as pd
 from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
+from analysis.digest import digest
 from analysis.errors import InputError
 from analysis.parallel import one_blas_thread
+from analysis.progress import tracked
 from analysis.study.concept import concept_values, count_mismatch
-from analysis.study.formats import digest
+from analysis.study.measures.given import ONLY_DISTANCES, GivenDistances
 from analysis.study.measures.states import centred
 from analysis.study.model import Source
 from analysis.study.pairs import compute_pairs
@@ -44,7 +46,7 @@ def read_axis(view: View) -> AxisReadings:
     survey, anchor, rows = Survey(view, compute_pairs), view.anchor, []
     concept = _concept(survey)
     with one_blas_thread():
-        for cell in view.cells:
+        for cell in tracked(view.cells, "Axis checks"):
             for run in survey.usable(cell):
                 source = run.cells[cell]
                 summary = source.summary()
@@ -87,7 +89,9 @@ def _concept(survey: Survey) -> NDArray[np.float64] | None:
 
 @cached(LRUCache(_REMEMBERED), key=lambda source, axis: (source.key(), axis), lock=threading.Lock())
 def _variance_share(source: Source, axis: int) -> float:
-    unit = centred(source.states())
+    if isinstance(states := source.states(), GivenDistances):
+        raise UndefinedError(ONLY_DISTANCES)
+    unit = centred(states)
     return math.nan if unit is None else float(unit[:, axis] @ unit[:, axis])
 
 

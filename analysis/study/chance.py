@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from analysis.study.formats.contents import Cell
+from analysis.study.formats.contents import Cell, States
 from analysis.study.gap import row_means
+from analysis.study.measures.given import take_items
 from analysis.study.model import Run
 from analysis.study.pairs import Member
 from analysis.study.survey import Survey
@@ -18,10 +19,11 @@ SHUFFLES = 3
 
 
 def shuffled(member: Member, seed: int) -> Member:
-    return Member(
-        f"{member.key} shuffled {seed}",
-        lambda: np.random.default_rng(seed).permutation(member.load()),
-    )
+    def load() -> States:
+        states = member.load()
+        return take_items(states, np.random.default_rng(seed).permutation(len(states)))
+
+    return Member(f"{member.key} shuffled {seed}", load)
 
 
 def chance_level(survey: Survey, runs: Sequence[Run], cell: Cell, variant: Variant) -> float:

@@ -9,59 +9,78 @@ import pandas as pd
 
 from analysis.permutation import DIFFERS, NOT_FOUND, TOO_FEW
 from analysis.study.formats.contents import Cell, slice_name
-from analysis.study.hypothesis import POSITIONS
-from analysis.study.readings import Readings
-from analysis.study.variants import FULL
-from analysis.study.view import View
-from analysis.text import number, sentence, series
+from analysis.study.hypothesis import POSITIONS, gap_words
+from analysis.study.readings import ROUNDING, Readings
+from analysis.study.variants import FULL, Variant
+from analysis.text import distinguished, sentence, series
 
 MOST_DESCRIBED = 4
 
 
 def headline(readings: Readings) -> list[str]:
-    """The answer first, then a short paragraph on each condition that differs."""
+    """The answer first, then a short paragraph on each condition that differs, then the rest."""
     view = readings.view
     if view.group.control is None:
         return ["Choose a control to read the conditions against."]
+    titles = {c.name: c.title for c in view.conditions if c is not view.group.control}
+    if not titles:
+        return ["There is no condition to set against the controls."]
     table = _at_last(readings)
     table = table[(table["variant"] == view.variants[0].name) & table["verdict"].notna()]
-    if table.empty:
-        if len(view.conditions) == 1:
-            return ["There is no condition to set against the controls."]
-        return ["No condition could be measured beside a control."]
-    verdicts = table.groupby("condition", sort=False)["verdict"].agg(set)
-    outcome = verdicts.map(lambda own: next(v for v in (DIFFERS, NOT_FOUND, TOO_FEW) if v in own))
-    titles = {condition.name: condition.title for condition in view.conditions}
-    differing, quiet, few = (
-        [str(name) for name in outcome.index[outcome == word]]
-        for word in (DIFFERS, NOT_FOUND, TOO_FEW)
-    )
+    rows = {name: table[table["condition"] == name] for name in titles}
+    outcomes = {name: _outcome(own) for name, own in rows.items()}
 
-    def named(names: list[str], joiner: str = "and") -> str:
-        return series((titles[name] for name in names), most=4, joiner=joiner)
+    def clause(
+        outcome: str, one: str, several: str = "", joiner: str = "and"
+    ) -> list[tuple[str, bool]]:
+        """With whether it opens with a name, whose case must be kept."""
+        names = [titles[name] for name, own in outcomes.items() if own == outcome]
+        words = several if several and len(names) > 1 else one
+        text = words.replace("{}", series(names, most=4, joiner=joiner))
+        return [(text, words.startswith("{}"))] if names else []
 
-    opening = "" if view.variants[0] is FULL else f"{view.variants[0].phrase.capitalize()}, "
-    sentences = []
-    if differing:
-        verb = "differs" if len(differing) == 1 else "differ"
-        sentences.append(
-            f"{named(differing)} {verb} from the controls by more than a change of seed."
-        )
-    if quiet:
-        sentences.append(f"No difference from the controls was found for {named(quiet, 'or')}.")
-    if few:
-        needed = table.loc[table["condition"].isin(few), "seeds_needed"].max()
-        sentences.append(
-            f"There are too few seeds for a verdict on {named(few, 'or')}: "
-            f"{needed:.0f} a side, controls included, would do."
-        )
-    if opening:
-        first = sentences[0]
-        sentences[0] = opening + (first if differing else first[0].lower() + first[1:])
-    details = [
-        _describe(readings, table, name, titles[name]) for name in differing[:MOST_DESCRIBED]
+    needed = f"{table['seeds_needed'].max()} a side, controls included, would do"
+    clauses = [
+        *clause(
+            "moved",
+            *(
+                f"{{}} {verb} from the controls by more than a change of seed"
+                for verb in ("differs", "differ")
+            ),
+        ),
+        *clause(
+            "tighter",
+            *(
+                f"{{}} {verb} from the controls only in how closely the seeds cluster"
+                for verb in ("differs", "differ")
+            ),
+        ),
+        *clause(NOT_FOUND, "no difference from the controls was found for {}", joiner="or"),
+        *clause(
+            "mixed",
+            f"some cells of {{}} have too few seeds ({needed}), and no difference was found in "
+            "the rest",
+        ),
+        *clause(TOO_FEW, f"there are too few seeds for a verdict on {{}}: {needed}", joiner="or"),
+        *clause("unmeasured", "{} could not be measured beside a control"),
     ]
-    return [sentences[0], *details, *sentences[1:], *_outside_band(table, few, titles)]
+    scope = [f"at {series(view.sites, most=3)}"] * (view.sites != view.whole.sites)
+    scope += [view.variants[0].phrase] * (view.variants[0] is not FULL)
+    if scope:
+        clauses[0] = (", ".join([*scope, clauses[0][0]]), False)
+    first, *rest = (f"{text}." if named else sentence(text) for text, named in clauses)
+    differing = [name for name, own in outcomes.items() if own in ("moved", "tighter")]
+    details = [_describe(readings, rows[name], titles[name]) for name in differing[:MOST_DESCRIBED]]
+    unjudged = {titles[n]: rows[n] for n, own in outcomes.items() if own in (TOO_FEW, "mixed")}
+    return [first, *details, *rest, *_outside_band(unjudged)]
+
+
+def strongest(rows: pd.DataFrame) -> Any:
+    """The row with the firmest verdict and, among equals, the widest gap."""
+    ranked = rows.assign(differs=rows["verdict"] == DIFFERS).sort_values(
+        ["differs", "gap", "seeds"], kind="stable", na_position="first"
+    )
+    return ranked.iloc[-1]
 
 
 def _at_last(readings: Readings) -> pd.DataFrame:
@@ -70,62 +89,71 @@ def _at_last(readings: Readings) -> pd.DataFrame:
     return table[table["checkpoint"].isna() if step is None else table["checkpoint"] == step]
 
 
-def strongest(rows: pd.DataFrame) -> Any:
-    """The row with the firmest verdict and, among equals, the widest gap."""
-    differs = rows["verdict"] == DIFFERS
-    ranked = rows.assign(differs=differs).sort_values(
-        ["differs", "gap", "seeds"], kind="stable", na_position="first"
-    )
-    return ranked.iloc[-1]
+def _outcome(rows: pd.DataFrame) -> str:
+    # A frozen cell says nothing about the cells that could differ.
+    verdicts = set(rows.loc[rows["tested"], "verdict"]) or set(rows["verdict"])
+    if DIFFERS in verdicts:
+        gaps = rows.loc[rows["verdict"] == DIFFERS, "gap"]
+        return "tighter" if (gaps <= ROUNDING).all() else "moved"
+    return "mixed" if len(verdicts) > 1 else str(next(iter(verdicts), "unmeasured"))
 
 
-def _describe(readings: Readings, table: pd.DataFrame, name: str, title: str) -> str:
-    view, own = readings.view, table[table["condition"] == name]
-    row = strongest(own)
+def _describe(readings: Readings, own: pd.DataFrame, title: str) -> str:
+    view, row, table = readings.view, strongest(own), _at_last(readings)
     cell = Cell(view.checkpoint, row["site"], row["slice"])
-    here = _at_last(readings)
-    here = here[(here["site"] == cell.site) & (here["slice"] == cell.slice)]
+    table = table.assign(here=(table["site"] == cell.site) & (table["slice"] == cell.slice))
     clauses = []
-    if place := POSITIONS.get(row["position"]):
-        interval = f", 95% interval {number(row['gap_low'])} to {number(row['gap_high'])}"
-        clauses.append(
-            f"its mean {place} (gap {number(row['gap'])}{interval * pd.notna(row['gap_low'])})"
-        )
+    if position := POSITIONS.get(row["position"]):
+        clauses.append(f"its mean {position} ({gap_words(row)})")
     if pd.notna(row["agreement"]):
-        how = "about as much as" if row["agreement"] == "similar" else f"{row['agreement']} than"
-        values = f"{number(row['within'], 2)} against {number(here['within'].iloc[0], 2)}"
-        clauses.append(f"its seeds agree {how} controls do ({values})")
+        how = {"similar": "not clearly more or less"}.get(row["agreement"], row["agreement"])
+        mine, theirs = distinguished(row["within"], table.loc[table["here"], "within"].iloc[0])
+        unit = "" if view.measure.high_is_alike else "disparity "
+        clauses.append(f"its seeds agree {how} than controls do ({unit}{mine} against {theirs})")
     but = row["position"] == "inside" and row["agreement"] in ("more", "less")
-    text = f"{title} differs {_where(view, own)}."
+    text = f"{title} differs {_where(readings, own)}."
     if clauses:
-        text += " " + sentence(f"at {cell}, " + (", but " if but else ", and ").join(clauses))
-    shares = here[here["condition"] == name].set_index("variant")["gap_closed"]
+        place = cell if len(view.whole.sites) > 1 else slice_name(cell.slice)
+        text += " " + sentence(f"at {place}, " + (", but " if but else ", and ").join(clauses))
+    shares = table[(table["condition"] == row["condition"]) & table["gap_closed"].notna()]
     closing = [
-        f"{variant.action} {_closes(shares[variant.name])}"
-        for variant in view.variants
-        if pd.notna(shares[variant.name])
+        _closing(variant, shares[shares["variant"] == variant.name]) for variant in view.variants
     ]
-    return f"{text} {sentence('; '.join(closing))}" if closing else text
+    return " ".join([text, *map(sentence, filter(None, closing))])
 
 
-def _closes(share: float) -> str:
+def _closing(variant: Variant, rows: pd.DataFrame) -> str:
+    """At the cell in question, and in the others if they tell a different story."""
+    if not rows["here"].any():
+        return ""
+    share, others = (
+        rows.loc[rows["here"], "gap_closed"].iloc[0],
+        rows.loc[~rows["here"], "gap_closed"],
+    )
     if round(share, 2) < 0:
-        return f"widens that gap by {-share:.0%}"
-    return "closes all of that gap" if share >= 1 else f"closes {abs(share):.0%} of that gap"
-
-
-def _where(view: View, rows: pd.DataFrame) -> str:
-    """Sites that differ at the same slices are named together."""
-    alike: dict[str, list[str]] = {}
-    for site, own in rows.groupby("site", sort=False):
-        differs, names = (
-            (own["verdict"] == DIFFERS).to_numpy(),
-            own["slice"].map(slice_name).tolist(),
+        words = f"{variant.action} widens that gap by {-share:.0%}"
+    else:
+        words = (
+            f"{variant.action} closes {'all' if share >= 1 else f'{abs(share):.0%}'} of that gap"
         )
+    if contrary := int(((others < 0) != (share < 0)).sum()):
+        verb = "narrows" if share < 0 else "widens"
+        words += (
+            f", but {verb} the gap in {contrary} of the {len(rows)} cells that have a clear one"
+        )
+    return words
+
+
+def _where(readings: Readings, rows: pd.DataFrame) -> str:
+    """Sites that differ at the same slices are named together."""
+    view, alike = readings.view, dict[str, list[str]]()
+    layout = view.group.layout[view.checkpoint]
+    for site, own in rows[rows["verdict"] == DIFFERS].groupby("site", sort=False):
+        cells = (Cell(view.checkpoint, str(site), name) for name in layout[str(site)])
+        slices = [cell.slice for cell in cells if cell not in readings.remarks.blank]
+        differs, names = np.isin(slices, own["slice"]), list(map(slice_name, slices))
         found = np.flatnonzero(differs).tolist()
-        if not found:
-            continue
-        if len(found) == len(names) > 1:
+        if len(found) == len(layout[str(site)]) > 1:
             words = "at every slice"
         elif len(found) > 1 and differs[found[0] :].all():
             words = f"from {names[found[0]]} on"
@@ -134,17 +162,17 @@ def _where(view: View, rows: pd.DataFrame) -> str:
         else:
             words = f"at {series((names[n] for n in found), most=4)}"
         alike.setdefault(words, []).append(str(site))
-    if len(view.group.layout[view.checkpoint]) == 1:
+    if len(layout) == 1:
         return next(iter(alike))
     return series((f"{words} ({series(sites, most=3)})" for words, sites in alike.items()), most=3)
 
 
-def _outside_band(table: pd.DataFrame, names: list[str], titles: dict[str, str]) -> list[str]:
+def _outside_band(unjudged: dict[str, pd.DataFrame]) -> list[str]:
     """With no verdict to give, the picture is still worth a sentence."""
-    further = table[table["condition"].isin(names) & (table["position"] == "further")]
     counts = [
-        f"{titles[str(name)]} in {count} of {(table['condition'] == name).sum()} cells"
-        for name, count in further.groupby("condition", sort=False).size().items()
+        f"{title} in {further} of {len(rows)} cells"
+        for title, rows in unjudged.items()
+        if (further := (rows["position"] == "further").sum())
     ]
     caveat = "Further from the controls than the band reaches, which is no test"
-    return [f"{caveat}: {series(counts, most=4)}."] * bool(counts)
+    return [f"{caveat}: {series(counts, most=4)}."] if counts else []

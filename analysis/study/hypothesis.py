@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
+from typing import Any
 
 from analysis import permutation
 from analysis.errors import InputError
@@ -10,13 +12,20 @@ from analysis.study.manifest import MANIFEST
 from analysis.study.pairs import PairProvider, compute_pairs
 from analysis.study.readings import read_study
 from analysis.study.view import View, select
-from analysis.text import p_value
+from analysis.text import distinguished, number, p_value
 
 POSITIONS = {
     "inside": "lies inside the control band",
     "further": "is further from the controls than the band reaches",
     "closer": "is closer to the controls than the band reaches",
 }
+
+
+def gap_words(row: Any) -> str:
+    if math.isnan(row["gap_low"]):
+        return f"gap {number(row['gap'])}"
+    gap, low, high = distinguished(row["gap"], row["gap_low"], row["gap_high"], decimals=3)
+    return f"gap {gap}, 95% interval {low} to {high}"
 
 
 def read_hypothesis(view: View, provider: PairProvider = compute_pairs) -> dict[str, object] | None:
@@ -48,14 +57,15 @@ def read_hypothesis(view: View, provider: PairProvider = compute_pairs) -> dict[
     row, title = rows[0], own.conditions[-1].title
     found = {
         permutation.DIFFERS: "differs from the controls",
-        permutation.NOT_FOUND: "shows no difference from the controls",
+        permutation.NOT_FOUND: "was not found to differ from the controls",
         permutation.TOO_FEW: "has too few seeds for a verdict",
     }[row["verdict"]]
     where = f"{cells[0]}" + f", step {own.checkpoint or 0:,}" * (own.checkpoint is not None)
     place = POSITIONS.get(row["position"])
+    mean = f"; its mean {place} ({gap_words(row)})" if place else ""
     text = (
         f"Preregistered: at {where}, by {own.measure.title} {own.variants[0].phrase}, {title} "
-        f"{found} (p = {p_value(row['p'])}, uncorrected){f'; its mean {place}' * bool(place)}."
+        f"{found} (p = {p_value(row['p'])}, uncorrected){mean}."
     )
     keys = (
         "group",

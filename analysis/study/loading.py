@@ -3,32 +3,47 @@
 from __future__ import annotations
 
 import os
-from collections import defaultdict
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
 from analysis.errors import InputError
 from analysis.files import Roots, regular_file, walk
 from analysis.study import naming
-from analysis.study.formats import FORMATS, is_run_file, open_run_file
-from analysis.study.grouping import Entry, build_group
+from analysis.study.formats import FORMATS, format_of
+from analysis.study.grouping import build_group
 from analysis.study.items import ITEMS, read_items
 from analysis.study.limits import MAX_FILES, check_count
 from analysis.study.manifest import MANIFEST, Manifest, read_manifest
 from analysis.study.model import Study
+from analysis.study.naming import Place
+from analysis.study.placing import group_files
+from analysis.study.run_file import RunFile, open_run_file
 from analysis.text import series
+
+_SELF_DESCRIBING = (".h5", ".hdf5")
+_TEXT = (".csv", ".tsv")
+# What else a training job leaves in a run's folder.
+_OTHER_OUTPUT = re.compile(
+    r"(?:.*[-_./])?(?:metrics|logs?|history|progress|loss(?:es)?|results|labels|targets|config"
+    r"|items|optimizer|scheduler|rng_state|training_args)",
+    re.IGNORECASE,
+)
 
 Parsed = TypeVar("Parsed")
 
 
 def load_study(
-    path: str | os.PathLike[str], *, control: str | None = None, within: Roots = None
+    path: str | os.PathLike[str],
+    *,
+    control: str | Sequence[str] | None = None,
+    within: Roots = None,
 ) -> Study:
     """Open a folder of runs. Files that cannot be used are named in `Study.warnings`.
 
-    `control` names the control of every group that has such a condition. With `within`, links
-    that lead outside those folders are not followed.
+    `control` names the control of every group that has such a condition; of several names, a group
+    takes the first it has. With `within`, links that lead outside those folders are not followed.
     """
     folder = Path(os.path.abspath(path))
     if not os.path.isdir(folder):
@@ -37,8 +52,9 @@ def load_study(
         )
         raise InputError(path, found, "A study is a folder with one file per run.")
     roots = None if within is None else [root.resolve() for root in within]
-    skipped: list[InputError] = []
-    names = _file_names(folder, roots, skipped)
+    faults: list[InputError] = []
+    ignored: list[InputError] = []
+    names = _file_names(folder, roots, faults, ignored)
 
     def companion(wanted: str, read: Callable[[Path, str], Parsed]) -> Parsed | None:
         name = next((name for name in names if name.lower() == wanted), None)
@@ -50,76 +66,109 @@ def load_study(
         items = companion(ITEMS, read_items)
     except InputError as error:
         items = None
-        skipped.append(error)
+        faults.append(error)
 
-    entries: dict[str, list[Entry]] = defaultdict(list)
-    for name in filter(is_run_file, names):
-        try:
-            entry = _entry(folder, name, roots)
-        except InputError as error:
-            skipped.append(error)
-            continue
-        skipped.extend(entry.file.contents.skipped)
-        for group in _groups_of(entry, manifest) or [folder.name]:
-            entries[group].append(entry)
-    if not entries:
-        why = " ".join(map(str, skipped[:3])) or (
-            f"A study is a folder of {series(FORMATS, joiner='or')} files, such as control-s0.npz."
-        )
-        raise InputError(folder.name, "it holds no run that can be read", why)
-
-    conditions = {entry.condition for group in entries.values() for entry in group}
-    if control is not None and control not in conditions:
-        known = f"The conditions are {series(sorted(conditions), most=12)}."
-        raise InputError(folder.name, f"there is no condition '{control}' to be the control", known)
+    others = [name for name in names if name.lower() not in (MANIFEST, ITEMS)]
+    entries = group_files(
+        _open_all(folder, others, manifest, roots, faults, ignored), folder.name, manifest, faults
+    )
+    chosen = [control] if isinstance(control, str) else list(control or ())
     order = [name for name in dict.fromkeys([*manifest.groups, *entries]) if name in entries]
-    groups = [build_group(name, entries[name], manifest, items, control) for name in order]
-    inputs = (name for name in names if is_run_file(name) or name.lower() in (MANIFEST, ITEMS))
+    built = (build_group(name, entries[name], manifest, items, chosen, faults) for name in order)
+    groups = tuple(group for group in built if group.conditions)
+    if not groups:
+        raise InputError(folder.name, "it holds no run that can be read", _advice(faults, ignored))
+    conditions = sorted({condition.name for group in groups for condition in group.conditions})
+    for name in chosen:
+        if name not in conditions:
+            known = f"The conditions are {series(conditions, most=12)}."
+            raise InputError(
+                folder.name, f"there is no condition '{name}' to be the control", known
+            )
+    inputs = (name for name in names if name.lower() in (MANIFEST, ITEMS) or could_be_run(name))
     paths = tuple(folder / name for name in inputs)
-    return Study(folder.name, tuple(groups), manifest, items, paths, tuple(skipped))
+    return Study(folder.name, groups, manifest, items, paths, tuple(faults), tuple(ignored))
 
 
 def has_manifest(file_names: list[str]) -> bool:
     return any(name.lower() == MANIFEST for name in file_names)
 
 
-def _file_names(top: Path, roots: Roots, skipped: list[InputError]) -> list[str]:
+def could_be_run(name: str) -> bool:
+    """Text is written for many reasons, so it counts only with a seed in its path."""
+    text = name.lower().endswith(_TEXT)
+    return format_of(name) is not None and (not text or naming.place_of(name) is not None)
+
+
+def _file_names(
+    top: Path, roots: Roots, faults: list[InputError], ignored: list[InputError]
+) -> list[str]:
     """Relative names of the study's files. A folder with its own manifest is another study."""
     names: list[str] = []
-    for folder, below, files in walk(top, roots, skipped):
-        if folder != top and has_manifest(files):
+    for folder, below, files in walk(top, roots, faults):
+        prefix = "" if folder == top else f"{folder.relative_to(top).as_posix()}/"
+        if prefix and has_manifest(files):
             below.clear()
+            ignored.append(
+                InputError(prefix, f"it has its own {MANIFEST}, and so is another study")
+            )
         else:
-            prefix = folder.relative_to(top)
-            names.extend((prefix / name).as_posix() for name in files)
-    check_count(top.name, sum(map(is_run_file, names)), MAX_FILES, "run files")
+            names.extend(prefix + name for name in files)
+    check_count(
+        top.name, sum(format_of(name) is not None for name in names), MAX_FILES, "run files"
+    )
     return names
 
 
-def _entry(folder: Path, name: str, roots: Roots) -> Entry:
-    file = open_run_file(folder / name, name, roots)
-    contents = file.contents
-    if not contents.cells:
-        raise InputError(name, "it holds no states")
-    if contents.item_ids and len(set(contents.item_ids)) < len(contents.item_ids):
-        raise InputError(name, "its item ids are not distinct")
-    if contents.condition is None or contents.seed is None:
-        return Entry(file, *naming.condition_and_seed(name))
-    return Entry(file, contents.condition, contents.seed)
+def _open_all(
+    folder: Path,
+    names: list[str],
+    manifest: Manifest,
+    roots: Roots,
+    faults: list[InputError],
+    ignored: list[InputError],
+) -> list[tuple[RunFile, Place | None]]:
+    pattern = naming.compile_pattern(manifest.files.pattern) if manifest.files.pattern else None
+    unnamed = f"Name it like control-s0.npz, or give a pattern under [files] in {MANIFEST}."
+    found: list[tuple[RunFile, Place | None]] = []
+    for name in names:
+        suffix = PurePosixPath(name).suffix.lower()
+        place = naming.place_by_pattern(name, pattern) if pattern else naming.place_of(name)
+        if suffix not in FORMATS:
+            ignored.append(InputError(name, "it is not in a format that holds states"))
+        elif pattern and not place:
+            ignored.append(InputError(name, f"it does not match the pattern in {MANIFEST}"))
+        elif not pattern and place and _OTHER_OUTPUT.fullmatch(place.rest):
+            ignored.append(InputError(name, "its name says that it does not hold states"))
+        elif not place and suffix not in _SELF_DESCRIBING:
+            nameless = InputError(name, "its path gives no condition and seed", unnamed)
+            (ignored if suffix in _TEXT else faults).append(nameless)
+        else:
+            try:
+                file = open_run_file(folder / name, name, manifest.files, roots)
+            except InputError as error:
+                faults.append(error)
+                continue
+            faults.extend(file.faults)
+            if not file.size:
+                ignored += [] if file.faults else [InputError(name, _why_empty(file))]
+            elif file.cells or place:
+                ignored.extend(file.ignored)
+                found.append((file, None if file.cells else place))
+            else:
+                faults.append(InputError(name, "its path gives no condition and seed", unnamed))
+    return found
 
 
-def _groups_of(entry: Entry, manifest: Manifest) -> list[str]:
-    """A run's group is its folder and the group it was saved with; else the manifest's say."""
-    folders = PurePosixPath(entry.file.name).parent.parts
-    parts = [part for part in folders if part != entry.condition]
-    saved = entry.file.contents.group
-    if saved and saved not in parts:
-        parts.append(saved)
-    if parts:
-        return ["/".join(parts)]
-    return [
-        name
-        for name, group in manifest.groups.items()
-        if entry.condition in (group.control, *group.conditions)
-        or (group.control is None and group.conditions and entry.condition == manifest.control)
+def _why_empty(file: RunFile) -> str:
+    if len(file.ignored) == 1:
+        return file.ignored[0].problem
+    return "it holds no items × width array, other than weights"
+
+
+def _advice(faults: list[InputError], ignored: list[InputError]) -> str:
+    telling = faults or [
+        error for error in ignored if format_of(error.source) or error.source.endswith("/")
     ]
+    formats = series(FORMATS, most=12, joiner="or")
+    return " ".join(map(str, telling[:3])) or f"Runs are {formats} files, such as control-s0.npz."

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import re
 import tomllib
 from pathlib import Path
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError, field_validator
 
 from analysis.errors import InputError
 from analysis.files import reading
+from analysis.study.naming import compile_pattern
 
 MANIFEST = "study.toml"
 MAX_BYTES = 2**20
+_AXIS_NAMES = {"item": "items", "slice": "slices", "layer": "slices", "layers": "slices"}
 
 
 class _Section(BaseModel):
@@ -45,12 +49,45 @@ class Hypothesis(_Section):
     measure: str = "rsa"
 
 
+class Files(_Section):
+    """`axes` is one order of axes, or one for each number of axes that the arrays have."""
+
+    pattern: str | None = None
+    axes: tuple[str, ...] = ()
+    pool: Literal["last", "mean", "flatten"] | None = None
+    keys: tuple[str, ...] = ()
+    distances: bool = False
+
+    def axes_for(self, count: int) -> tuple[str, ...] | None:
+        return next((tuple(o.split()) for o in self.axes if len(o.split()) == count), None)
+
+    @field_validator("pattern")
+    @classmethod
+    def _sound_pattern(cls, pattern: str) -> str:
+        compile_pattern(pattern)
+        return pattern
+
+    @field_validator("axes", mode="before")
+    @classmethod
+    def _sound_axes(cls, given: object) -> list[str]:
+        texts = [str(text) for text in (given if isinstance(given, list | tuple) else [given])]
+        orders = [re.findall(r"\w+", text.lower()) for text in texts]
+        if all(len(order) == 1 for order in orders):
+            orders = [[order[0] for order in orders]]
+        orders = [[_AXIS_NAMES.get(axis, axis) for axis in order] for order in orders]
+        for order in orders:
+            if order.count("items") != 1 or order.count("width") != 1 or order.count("slices") > 1:
+                raise ValueError("an order names items and width once, and slices at most once")
+        return [" ".join(order) for order in orders]
+
+
 class Manifest(_Section):
     title: str = ""
     description: str = ""
     control: str | None = None
     slices: tuple[str, ...] = ()
     dose_label: str = "λ"
+    files: Files = Files()
     concept: Concept = Concept()
     hypothesis: Hypothesis | None = None
     references: dict[str, tuple[str, ...]] = {}
@@ -74,7 +111,9 @@ def read_manifest(path: Path, name: str) -> Manifest:
         if first["type"] == "missing":
             raise InputError(name, f"'{where}' is missing") from None
         found = repr(first["input"])[:60]
-        raise InputError(name, f"'{where}' is {found}: {first['msg'].lower()}") from None
+        raise InputError(
+            name, f"'{where}' is {found}: {first['msg'].lower().removeprefix('value error, ')}"
+        ) from None
     if len(set(manifest.slices)) < len(manifest.slices):
         raise InputError(name, "'slices' repeats a name")
     return manifest

@@ -11,7 +11,7 @@ from analysis.study.measures import MEASURES
 from analysis.study.pairs import PairProvider, compute_pairs
 from analysis.study.readings import read_study
 from analysis.study.view import View
-from analysis.text import counted
+from analysis.text import counted, number
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +24,14 @@ class MeasureCheck:
     warnings: tuple[str, ...]
 
     def sentences(self) -> list[str]:
-        table = self.conditions[self.conditions["verdict"].notna()]
+        table = self.conditions[
+            self.conditions["verdict"].isin([DIFFERS, NOT_FOUND]) & self.conditions["tested"]
+        ]
         if table.empty:
-            return []
-        verdicts = table.pivot(
-            index=["condition", "site", "slice"], columns="measure", values="verdict"
+            return ["There are too few seeds for any verdict."]
+        place = ["condition", "checkpoint", "site", "slice"]
+        verdicts, gaps = (
+            table.pivot(index=place, columns="measure", values=v) for v in ("verdict", "gap")
         )
         agreed = int((verdicts.nunique(axis=1) == 1).sum())
         texts = [f"The measures agree on {agreed} of {counted(len(verdicts), 'verdict')}."]
@@ -40,9 +43,11 @@ class MeasureCheck:
                     "which is consistent with a stretch or shear."
                 )
             if rearranged := int((linear == DIFFERS).sum()):
+                both = (verdicts[["procrustes", "linear"]] == DIFFERS).all(axis=1)
                 texts.append(
-                    f"In {rearranged}, both Procrustes and the linear map differ: no linear map "
-                    "was found to explain the change, which is not proof of a rearrangement."
+                    f"In {rearranged}, both Procrustes and the linear map differ, with a gap in R² "
+                    f"of at most {number(gaps.loc[both, 'linear'].max())}: that much is not "
+                    "explained by a linear map, which is no proof of a rearrangement."
                 )
         return texts
 

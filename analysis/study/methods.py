@@ -20,13 +20,15 @@ def seedband() -> str:
 def methods_paragraph(readings: Readings) -> str:
     view = readings.view
     whole, control = view.whole, view.group.control
-    sizes = {c: sum(run.condition == c.name for run in whole.runs) for c in whole.conditions}
-    listed = series((f"{c.title} (n = {n})" for c, n in sizes.items() if c is not control), most=20)
-    against = (
-        f"{counted(sizes[control], 'control run')} ({control.title})" if control else "no control"
-    )
-    step = f" at step {view.checkpoint:,}" if view.checkpoint is not None else ""
-    items = f" for {len(ids):,} items" if (ids := view.group.item_ids) else ""
+    seeds = readings.conditions[readings.conditions["seeds"] > 0].groupby("condition")["seeds"]
+    spans = {name: dict.fromkeys(map(str, (own.min(), own.max()))) for name, own in seeds}
+    sizes = {c: f"{c.title} (n = {' to '.join(spans.get(c.name, '0'))})" for c in view.conditions}
+    listed = series((text for c, text in sizes.items() if c is not control), most=20)
+    against = f"the control condition, {sizes[control]}" if control else "no control"
+    steps = [f"{step:,}" for step in view.checkpoints if step is not None]
+    step = f" at step{'s' * (len(steps) > 1)} {series(steps, most=8)}" if steps else ""
+    hidden = counted(len(whole.conditions) - len(view.conditions), "further condition")
+    items = f" for {series((f'{n:,}' for n in readings.remarks.items), joiner='or')} items"
     same_seed = "" if view.count_same_seed else ", leaving out any control with the run's own seed"
     return " ".join(
         [
@@ -47,7 +49,12 @@ def methods_paragraph(readings: Readings) -> str:
             "by the maximum of the standardised statistic, and over conditions by a Bonferroni "
             "factor weighted by their numbers of cells; an adjusted p ≤ 0.05 is reported as a "
             "difference.",
-            *readings.notes,
+            *[f"The adjustment also counts {hidden}, not shown."]
+            * (whole.conditions != view.conditions),
+            *["Through training, it covers every checkpoint."] * (len(view.group.layout) > 1),
+            *["The preregistered hypothesis is reported with its unadjusted p."]
+            * bool(view.study.manifest.hypothesis),
+            *readings.omissions,
         ]
     )
 

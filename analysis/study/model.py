@@ -7,38 +7,75 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from analysis.digest import digest
 from analysis.errors import InputError
 from analysis.lazy import once
-from analysis.study.formats import RunFile, Summary, digest, is_run_file
+from analysis.study.formats import format_of
 from analysis.study.formats.contents import Cell, States
-from analysis.study.items import Items
+from analysis.study.formats.planes import Plane
+from analysis.study.item_order import Rows
+from analysis.study.items import ITEMS, Items
 from analysis.study.manifest import Manifest
-from analysis.study.naming import is_usual_control
-from analysis.text import natural, series
+from analysis.study.measures.given import take_items
+from analysis.study.measures.states import dominant_coordinate, flaw
+from analysis.study.naming import by_depth, is_usual_control
+from analysis.study.run_file import RunFile
+from analysis.text import series
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """What is worth remembering about one cell's states once they have been read."""
+
+    digest: str
+    items: int
+    width: int
+    flaw: str | None
+    dominant: tuple[int, float] | None
+
+
+@dataclass(frozen=True, eq=False, slots=True)
 class Source:
     """Where one cell of a run is stored. `rows` puts its items in the group's order."""
 
     file: RunFile
-    cell: Cell
-    rows: NDArray[np.intp] | None = None
+    plane: Plane
+    rows: Rows | None = None
 
     def states(self) -> States:
-        states = self.file.read(self.cell)
-        return states if self.rows is None else states[self.rows]
+        states, rows = self.file.read(self.plane), self.rows
+        if rows is None:
+            return states
+        if len(states) != rows.count:
+            problem = f"it has {len(states):,} rows for {rows.count:,} item ids"
+            raise InputError(self.file.name, problem)
+        return states if rows.taken is None else take_items(states, rows.taken)
 
     def summary(self) -> Summary:
-        return self.file.summary(self.cell)
+        key = self.plane, self.rows and (self.rows.key, self.rows.count)
+        if key not in self.file.memory:
+            states = self.states()
+            why = (
+                flaw(states, self.rows.ids if self.rows else None)
+                if len(states)
+                else "no item is shared"
+            )
+            found = Summary(
+                digest(states),
+                len(states),
+                states.shape[1],
+                why,
+                None if why else dominant_coordinate(states),
+            )
+            self.file.memory[key] = found
+        summary: Summary = self.file.memory[key]
+        return summary
 
     def key(self) -> str:
         """The same for two sources exactly when they give the same states."""
-        return self.summary().digest + ("" if self.rows is None else digest(self.rows))
+        return self.summary().digest
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +127,10 @@ class Condition:
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """Conditions that share one control, which comes first when there is one."""
+    """Conditions that share one control, which comes first when there is one.
+
+    `subset` says so if not all items are used, and `by_position` is set if a file has no ids.
+    """
 
     name: str
     title: str
@@ -98,6 +138,8 @@ class Group:
     control: Condition | None
     item_ids: tuple[str, ...] | None = field(repr=False)
     warnings: tuple[str, ...] = ()
+    subset: str = ""
+    by_position: bool = False
 
     @property
     def runs(self) -> tuple[Run, ...]:
@@ -117,7 +159,7 @@ class Group:
             for checkpoint, site, layer in run.cells:
                 found.setdefault(checkpoint, {}).setdefault(site, {})[layer] = None
         return {
-            checkpoint: {site: _by_depth(list(names)) for site, names in found[checkpoint].items()}
+            checkpoint: {site: by_depth(list(names)) for site, names in found[checkpoint].items()}
             for checkpoint in in_time(found)
         }
 
@@ -136,25 +178,26 @@ class Group:
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """`paths` are the files it was read from. `skipped` says which could not be used, and why."""
+    """`paths` are the files it was read from. `faults` cannot be used; `ignored` are no runs."""
 
     name: str
     groups: tuple[Group, ...]
     manifest: Manifest = field(repr=False)
     items: Items | None = field(repr=False)
     paths: tuple[Path, ...] = field(repr=False)
-    skipped: tuple[InputError, ...] = ()
+    faults: tuple[InputError, ...] = ()
+    ignored: tuple[InputError, ...] = ()
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return tuple(map(str, self.skipped))
+        return tuple(map(str, self.faults))
 
     @property
     def unread(self) -> list[str]:
         """Run files of which nothing could be used."""
-        names = [error.source for error in self.skipped if is_run_file(error.source)]
+        names = [error.source for error in self.faults if format_of(error.source)]
         used = {file.name for run in self.runs for file in run.files} if names else set()
-        return [name for name in names if name not in used]
+        return [name for name in names if name not in used and name.lower() != ITEMS]
 
     @property
     def title(self) -> str:
@@ -188,7 +231,3 @@ class Study:
 
 def in_time(checkpoints: Iterable[int | None]) -> list[int | None]:
     return sorted(set(checkpoints), key=lambda step: (step is None, step))
-
-
-def _by_depth(slices: list[str]) -> list[str]:
-    return sorted(slices, key=natural) if all(name.isdigit() for name in slices) else slices

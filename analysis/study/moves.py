@@ -13,6 +13,7 @@ from analysis.errors import InputError, choose
 from analysis.study.formats.contents import Cell
 from analysis.study.items import describe_items
 from analysis.study.measures import sampled_rows
+from analysis.study.measures.given import GivenDistances, take_items
 from analysis.study.measures.states import Floats, centred
 from analysis.study.model import Run
 from analysis.study.pairs import compute_pairs
@@ -85,7 +86,11 @@ def read_moves(
     rows = sampled_rows(count, MOST_ITEMS)
 
     def distances(run: Run) -> Floats:
-        if (x := centred(survey.member(run, cell, chosen).load()[rows])) is None:
+        states = take_items(survey.member(run, cell, chosen).load(), rows)
+        if isinstance(states, GivenDistances):
+            given = np.asarray(states, np.float64)
+            return given * np.sqrt(len(given) * (len(given) - 1)) / np.linalg.norm(given)
+        if (x := centred(states)) is None:
             raise UndefinedError("the sampled items all have the same state")
         halves = np.vecdot(x, x) / 2
         return np.sqrt(np.maximum(halves[:, None] + halves - x @ x.T, 0) * (len(x) - 1))

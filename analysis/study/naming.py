@@ -1,28 +1,133 @@
-"""What the names of files and conditions say."""
+"""What the names of files, arrays and conditions say."""
 
 from __future__ import annotations
 
 import re
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
-from analysis.errors import InputError
+from analysis.text import natural
 
 CONTROL_NAMES = ("control", "ctrl", "baseline", "lam0")
-_RUN = re.compile(r"(.+?)[-_ ]s(?:eed)?[-_=]?([0-9]{1,18})", re.IGNORECASE)
+FIELDS = ("group", "condition", "seed", "checkpoint", "site", "slice")
+_MARKS = "-_. /"
+
+
+def _token(words: str, joint: str = "[-_= ]?") -> re.Pattern[str]:
+    return re.compile(rf"(?<![^-_. /])(?:{words}){joint}([0-9]{{1,18}})(?![^-_. /])", re.IGNORECASE)
+
+
+_SEEDS = (_token("seed|s"), _token("run|rep"), re.compile(r"^([0-9]{1,18})$"))
+_STEP = _token("global_step|step|checkpoint|ckpt|epoch|iter")
+_LAYERS = (
+    _token("layers?|blocks?|hidden(?:_states?)?|slice|h|l", "[-_. /]?"),
+    re.compile(r"(?<![^./])(?<![0-9]\.)[0-9]+(?![^./])"),
+)
 _DOSE = re.compile(r"(?:lam|lambda|λ)[-_=]?([0-9]*\.?[0-9]+(?:e-?[0-9]{1,2})?)", re.IGNORECASE)
+_EMBEDDING = re.compile(r"emb(?:ed(?:dings?|s)?)?", re.IGNORECASE)
 
 
-def condition_and_seed(name: str) -> tuple[str, int]:
+class Place(NamedTuple):
+    """What a file's path says. `rest` is what is left, which may name its site or layer."""
+
+    folders: tuple[str, ...]
+    condition: str
+    seed: int
+    checkpoint: int | None = None
+    rest: str = ""
+    slice: str | None = None
+
+
+def _without(text: str, match: re.Match[str]) -> str:
+    before, after = text[: match.start()].rstrip(_MARKS), text[match.end() :]
+    return (before + after).strip(_MARKS)
+
+
+def place_of(name: str) -> Place | None:
+    """The condition is what comes just before the seed. It is "" if nothing does.
+
+    >>> place_of("states/exp/lam0.1_seed42.pt")[:3]
+    (('states', 'exp'), 'lam0.1', 42)
+    >>> place_of("cond/seed_03/step_1000/layer2.npy")[1:5]
+    ('cond', 3, 1000, 'layer2')
     """
-    >>> condition_and_seed("short/lam0.1-s3.npz")
-    ('lam0.1', 3)
+    path = PurePosixPath(name)
+    parts, checkpoint = [], None
+    for part in (*path.parent.parts, path.stem):
+        if step := _STEP.search(part):
+            part, checkpoint = _without(part, step), int(step[1])
+        parts += [part] if part else []
+    for pattern in _SEEDS:
+        found = [(n, match) for n, part in enumerate(parts) for match in pattern.finditer(part)]
+        if found:
+            # A bare number further down is more likely a layer.
+            at, match = found[0] if pattern is _SEEDS[-1] else found[-1]
+            before = [part for part in parts[:at] if not pattern.fullmatch(part)]
+            before += filter(None, [parts[at][: match.start()].rstrip(_MARKS)])
+            after = [parts[at][match.end() :].strip(_MARKS), *parts[at + 1 :]]
+            condition = before.pop() if before else ""
+            folders = tuple(part for part in before if part != condition)
+            return Place(
+                folders, condition, int(match[1]), checkpoint, "/".join(filter(None, after))
+            )
+    return None
+
+
+def compile_pattern(pattern: str) -> re.Pattern[str]:
+    """`{field}` stands for part of a name, and so does `*`. Raises ValueError if it is unsound."""
+    pieces, seen = [], set()
+    for number, piece in enumerate(re.split(r"(\{[^{}]*\}|\*+)", pattern)):
+        field = piece.strip("{}")
+        if number % 2 == 0:
+            pieces.append(re.escape(piece))
+        elif piece.startswith("*"):
+            pieces.append("[^/]*")
+        elif field not in FIELDS:
+            raise ValueError(f"{piece} is not one of {', '.join(FIELDS)}")
+        else:
+            text = "[0-9]{1,18}" if field in ("seed", "checkpoint") else "[^/]+"
+            pieces.append(f"(?P={field})" if field in seen else f"(?P<{field}>{text})")
+            seen.add(field)
+    if not {"condition", "seed"} <= seen:
+        raise ValueError("it needs {condition} and {seed}")
+    if pattern.count("*") > 3:
+        raise ValueError("it may hold at most three *")
+    return re.compile("".join(pieces), re.IGNORECASE)
+
+
+def place_by_pattern(name: str, pattern: re.Pattern[str]) -> Place | None:
+    if not (match := pattern.fullmatch(name)):
+        return None
+    group, condition, seed, step, site, layer = (match.groupdict().get(field) for field in FIELDS)
+    folders, checkpoint = (group,) if group else (), int(step) if step else None
+    return Place(folders, str(condition), int(str(seed)), checkpoint, site or "", layer)
+
+
+def site_and_layer(name: str) -> tuple[str, str | None]:
     """
-    match = _RUN.fullmatch(PurePosixPath(name).stem)
-    if not match:
-        raise InputError(
-            name, "its name gives no condition and seed", "Name it like control-s0.npz."
-        )
-    return match[1], int(match[2])
+    >>> site_and_layer("model.layers.10.mlp"), site_and_layer("layer2"), site_and_layer("op2")
+    (('model.mlp', 'layers.10'), ('', 'layer2'), ('op2', None))
+    """
+    for pattern in _LAYERS:
+        if match := pattern.search(name):
+            return _without(name, match), match[0].replace("/", ".")
+    return name, None
+
+
+def is_embedding(name: str) -> bool:
+    return bool(_EMBEDDING.fullmatch(name))
+
+
+def by_depth(slices: list[str]) -> list[str]:
+    """Numbered slices go in order of number, after any embedding. Others keep their order.
+
+    >>> by_depth(["layer10", "embedding", "layer2"]), by_depth(["stem", "fc1"])
+    (['embedding', 'layer2', 'layer10'], ['stem', 'fc1'])
+    """
+    kinds = {re.sub("[0-9]+", "", name) for name in slices if not is_embedding(name)}
+    if len(kinds) > 1:
+        return slices
+    return sorted(slices, key=lambda name: (not is_embedding(name), natural(name)))
 
 
 def dose(condition: str) -> float | None:

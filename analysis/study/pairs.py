@@ -38,8 +38,10 @@ class PairRequest:
 PairProvider = Callable[[PairRequest], NDArray[np.float64]]
 
 
-def compute_pairs(request: PairRequest) -> NDArray[np.float64]:
-    """The plain provider."""
+def compute_pairs(
+    request: PairRequest, compute: Callable[..., NDArray[np.float64]] = pairwise
+) -> NDArray[np.float64]:
+    """The plain provider. `compute` may stand in for `pairwise`, to run it elsewhere."""
     loaded = {}
     for number, member in enumerate(request.members):
         try:
@@ -48,7 +50,7 @@ def compute_pairs(request: PairRequest) -> NDArray[np.float64]:
             continue
     block = np.ix_(list(loaded), list(loaded))
     matrix = np.full(request.wanted.shape, np.nan)
-    matrix[block] = pairwise(loaded.values(), request.measure.name, wanted=request.wanted[block])
+    matrix[block] = compute(loaded.values(), request.measure.name, wanted=request.wanted[block])
     return matrix
 
 

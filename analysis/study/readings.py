@@ -11,8 +11,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from analysis.progress import tracked
 from analysis.study.chance import chance_level
 from analysis.study.gap import Gap, agreement, gap, row_means
+from analysis.study.misorder import flag_misordered
 from analysis.study.model import Run
 from analysis.study.pairs import PairProvider, compute_pairs
 from analysis.study.survey import Remarks, Survey
@@ -98,8 +100,10 @@ def read_study(view: View, provider: PairProvider = compute_pairs) -> Readings:
     conditions = Rows((*CONDITION_COLUMNS, *["chance"] * view.chance))
     samples: dict[str, dict[int, Sample]] = {variant.name: {} for variant in view.variants}
     first, second = np.nonzero(plan.within)
-    for cell in whole.cells:
+    measured = []
+    for cell in tracked(whole.cells, view.measure.title):
         usable = survey.usable(cell)
+        measured.append((cell, usable))
         block = plan.block(usable)
         full_gaps = np.full(len(whole.conditions), np.nan)
         for variant in view.variants:
@@ -131,6 +135,8 @@ def read_study(view: View, provider: PairProvider = compute_pairs) -> Readings:
                 # A share of a gap that may be zero would be noise.
                 full_gaps = np.where(np.array(summary["gap_low"]) > ROUNDING, gaps, np.nan)
 
+    if view.group.by_position and not view.only:
+        flag_misordered(survey, measured)
     verdicts = {row: found for own in samples.values() for row, found in judge(own).items()}
     judged = pd.DataFrame([verdicts.get(row, Verdict()) for row in range(len(conditions))])
     judged["seeds_needed"] = judged["seeds_needed"].astype("Int64")

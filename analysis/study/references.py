@@ -8,9 +8,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from analysis.digest import digest
 from analysis.errors import InputError
+from analysis.progress import tracked
 from analysis.study.concept import count_mismatch, item_columns
-from analysis.study.formats import digest
 from analysis.study.measures import MEASURES, pairwise
 from analysis.study.pairs import Member, PairProvider, compute_pairs
 from analysis.study.survey import Remarks, Survey
@@ -48,7 +49,7 @@ def read_references(view: View, provider: PairProvider = compute_pairs) -> Refer
     others = [Member(digest(values), partial(np.asarray, values)) for values in references.values()]
     listed = len(others[0].load()) if others else 0
 
-    for cell in view.cells if others else ():
+    for cell in tracked(view.cells if others else [], "References"):
         runs = survey.usable(cell)
         if not runs:
             continue

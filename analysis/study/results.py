@@ -19,13 +19,14 @@ from analysis.study.view import View
 class Results:
     """`focus` names the cell that one-cell figures show, as in "operand 2, block 4".
 
-    `chosen` names the condition or run whose items are shown.
+    `chosen` names the condition or run whose items are shown, in `variant` if the view has it.
     """
 
     view: View
     provider: PairProvider = compute_pairs
     focus: str | None = None
     chosen: str | None = None
+    variant: str | None = None
 
     @once
     def readings(self) -> Readings:

@@ -46,10 +46,7 @@ def save_run(
     `metadata` is anything JSON can hold; its plain values become columns of the runs table.
     """
     path = Path(path)
-    if path.suffix.lower() not in (".h5", ".hdf5"):
-        raise InputError(path, "a run's file name must end in .h5 or .hdf5")
-    if path.exists() and not overwrite:
-        raise InputError(path, "the file exists", "Pass overwrite=True to replace it.")
+    check_destination(path, overwrite=overwrite)
     if not isinstance(seed, Integral) or not condition:
         raise InputError(path, "a run needs a condition name and a whole-number seed")
 
@@ -59,7 +56,7 @@ def save_run(
         str(step): {site: _layers(path, site, value, slices) for site, value in sites.items()}
         for step, sites in by_step.items()
     }
-    ids = None if item_ids is None else [str(item) for item in item_ids]
+    ids = None if item_ids is None else [str(item) for item in as_array(item_ids).tolist()]
     _check_items(path, [layers for sites in tree.values() for layers in sites.values()], ids)
 
     try:
@@ -77,6 +74,13 @@ def save_run(
             file["item_ids"] = encoded.astype(h5py.string_dtype(length=encoded.itemsize))
         _write(file, {"states": tree})
     return path
+
+
+def check_destination(path: Path, *, overwrite: bool) -> None:
+    if path.suffix.lower() not in (".h5", ".hdf5"):
+        raise InputError(path, "a run's file name must end in .h5 or .hdf5")
+    if path.exists() and not overwrite:
+        raise InputError(path, "the file exists", "Pass overwrite=True to replace it.")
 
 
 def _layers(path: Path, site: str, value: Any, names: Sequence[str] | None) -> Layers:

@@ -10,12 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.errors import InputError
-from analysis.study.formats import Summary
-from analysis.study.formats.contents import Cell
+from analysis.study.formats.contents import Cell, States
+from analysis.study.inspection import assumes_axes
+from analysis.study.manifest import MANIFEST
 from analysis.study.measures import Measure
+from analysis.study.measures.given import ONLY_DISTANCES, GivenDistances
 from analysis.study.measures.states import CONSTANT
-from analysis.study.model import Run
+from analysis.study.model import Run, Summary
 from analysis.study.pairs import Member, PairProvider, PairRequest, why_undefined
+from analysis.study.undefined import UndefinedError
 from analysis.study.variants import FULL, Variant
 from analysis.study.view import View
 from analysis.text import series
@@ -29,7 +32,7 @@ class Remarks:
 
     `warnings` are faults in the input. `notes` are normal, such as a run that lacks a cell.
     `omissions` name the runs that a figure does not show, and `blank` says why a cell has none.
-    `left_out` labels the runs that are missing from some cell.
+    `left_out` labels the runs that are missing from some cell, and `items` are the item counts.
     """
 
     warnings: tuple[str, ...]
@@ -37,6 +40,7 @@ class Remarks:
     omissions: tuple[str, ...]
     blank: Mapping[Cell, str]
     left_out: frozenset[str]
+    items: tuple[int, ...]
 
 
 class Survey:
@@ -49,7 +53,7 @@ class Survey:
         self._warnings: dict[str, None] = dict.fromkeys(view.warnings)
         self._blank: dict[Cell, str] = {}
         self._dominated: dict[Cell, tuple[str, int, float]] = {}
-        self._most_items = 0
+        self._shapes: Counter[tuple[int, int]] = Counter()
 
     def warn(self, message: object) -> None:
         self._warnings[str(message)] = None
@@ -76,6 +80,7 @@ class Survey:
         for run, summary in found.items():
             if summary.items != items:
                 why = f"{summary.items:,} items were saved, where other runs have {items:,}"
+                why += ", so it may be transposed" if summary.width == items else ""
                 self.leave_out(run, cell, why)
             elif summary.flaw:
                 self.leave_out(run, cell, summary.flaw)
@@ -83,7 +88,7 @@ class Survey:
                 runs.append(run)
                 if summary.dominant:
                     self._dominated[cell] = (run.label, *summary.dominant)
-        self._most_items = max(self._most_items, items)
+        self._shapes.update((found[run].items, found[run].width) for run in runs)
         if not runs:
             self._blank[cell] = "no run can be measured"
         return runs
@@ -100,12 +105,10 @@ class Survey:
     ) -> NDArray[np.float64]:
         """The wanted pairs among `runs` and then `others`."""
         measure = measure or self.view.measure
-        members = (*(self.member(run, cell, variant) for run in runs), *others)
-        topic = repr((cell, variant.name, len(others)))
         try:
-            matrix = self._provider(PairRequest(measure, members, wanted | wanted.T, topic))
+            matrix = self.quiet_pairs(runs, cell, wanted, measure, others, variant)
             for number in np.flatnonzero(np.isnan(matrix.diagonal()[: len(runs)])).tolist():
-                why = why_undefined(members[number], measure)
+                why = why_undefined(self.member(runs[number], cell, variant), measure)
                 self.leave_out(
                     runs[number], cell, why if variant is FULL else f"{variant.phrase}, {why}"
                 )
@@ -113,6 +116,20 @@ class Survey:
             self.warn(error)
             return np.full(wanted.shape, np.nan)
         return matrix
+
+    def quiet_pairs(
+        self,
+        runs: Sequence[Run],
+        cell: Cell,
+        wanted: NDArray[np.bool_],
+        measure: Measure,
+        others: Sequence[Member],
+        variant: Variant = FULL,
+    ) -> NDArray[np.float64]:
+        """As `pairs`, without remarking on the runs that are undefined."""
+        members = (*(self.member(run, cell, variant) for run in runs), *others)
+        topic = repr((cell, variant.name, [other.key for other in others]))
+        return self._provider(PairRequest(measure, members, wanted | wanted.T, topic))
 
     def remarks(self) -> Remarks:
         everywhere = set(self.view.cells) - {c for c, why in self._blank.items() if why == CONSTANT}
@@ -146,9 +163,13 @@ class Survey:
             "Left out where missing or undefined": dict.fromkeys(run for _, run in self._faults),
         }
         omissions = [f"{how}: {series(runs, most=30)}." for how, runs in omitted.items() if runs]
-        if self._most_items > (most := self.view.measure.most_items):
+        counts = sorted({items for items, _ in self._shapes})
+        omissions += filter(None, [self.view.group.subset])
+        if self._shapes and assumes_axes(self.view.group):
+            self._state_axes(counts, warnings, notes)
+        if counts and counts[-1] > (most := self.view.measure.most_items):
             omissions.append(
-                f"{self.view.measure.title} uses {most:,} of the {self._most_items:,} items, "
+                f"{self.view.measure.title} uses {most:,} of the {counts[-1]:,} items, "
                 "the same random ones in every run."
             )
         return Remarks(
@@ -157,7 +178,23 @@ class Survey:
             tuple(omissions),
             dict(self._blank),
             frozenset(run for _, run in self._faults),
+            tuple(counts),
         )
+
+    def _state_axes(self, counts: list[int], warnings: list[str], notes: list[str]) -> None:
+        """Nothing in these files says which axis holds the items, so say which was taken."""
+        widths = sorted({width for _, width in self._shapes})
+        sizes = [
+            series((f"{n:,}" for n in found), most=3, joiner="or") for found in (counts, widths)
+        ]
+        text = f"Rows were taken as items: {sizes[0]} items, {sizes[1]} wide."
+        fix = f"If the items are the columns, say so with axes under [files] in {MANIFEST}."
+        if len(counts) > 1 and len(widths) == 1:
+            warnings.append(
+                f"{text} Items that vary while the width does not look transposed. {fix}"
+            )
+        else:
+            notes.append(f"{text} {fix}")
 
     def _usual_count(self, found: dict[Run, Summary]) -> int:
         """The number of items that the ids give, or else that most of the group's runs have."""
@@ -171,9 +208,15 @@ class Survey:
 
     def member(self, run: Run, cell: Cell, variant: Variant) -> Member:
         source, anchor = run.cells[cell], self.view.anchor
+
+        def load() -> States:
+            states = source.states()
+            if variant is not FULL and isinstance(states, GivenDistances):
+                raise UndefinedError(ONLY_DISTANCES)
+            return variant.apply(states, anchor)
+
         return Member(
-            f"{source.key()} {variant.name} {anchor.key}",
-            lambda: variant.apply(source.states(), anchor),
+            f"{source.key()} {variant.name} {'' if variant is FULL else anchor.key}", load
         )
 
     def _places(self, cells: list[Cell]) -> str:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.digest import digest
 from analysis.lazy import once
-from analysis.study.formats import digest
 from analysis.study.formats.contents import States
 from analysis.study.measures.states import CONSTANT, constant_coordinates, is_constant
 from analysis.study.probe import probe_direction

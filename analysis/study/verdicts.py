@@ -13,8 +13,8 @@ from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from analysis import permutation
+from analysis.digest import digest
 from analysis.parallel import one_blas_thread
-from analysis.study.formats import digest
 
 # Pairs that agree to within this differ only by the measures' rounding, which a root magnifies.
 _ROUNDING = 2e-6
@@ -38,12 +38,16 @@ class Sample:
 
 
 class Verdict(NamedTuple):
-    """`seeds_needed` is per side, and is given only with "too few seeds"."""
+    """`seeds_needed` is per side, and is given only with "too few seeds".
+
+    A cell whose statistic never varies, such as a frozen layer, is not `tested`.
+    """
 
     p: float = math.nan
     p_adjusted: float = math.nan
     verdict: str | None = None
     seeds_needed: float = math.nan
+    tested: bool = False
 
 
 def judge(samples: Mapping[Key, Sample]) -> dict[Key, Verdict]:
@@ -67,7 +71,7 @@ def judge(samples: Mapping[Key, Sample]) -> dict[Key, Verdict]:
             needed = (
                 permutation.seeds_needed(multiplier) if word == permutation.TOO_FEW else math.nan
             )
-            verdicts[key] = Verdict(1.0 if frozen else p, adjusted, word, needed)
+            verdicts[key] = Verdict(1.0 if frozen else p, adjusted, word, needed, not frozen)
     return verdicts
 
 

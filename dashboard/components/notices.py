@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from dash import html
+from dash.exceptions import PreventUpdate
 
 from analysis import InputError
 from analysis.text import counted
@@ -36,6 +37,8 @@ def guarded(render: Callable[[], Any]) -> Any:
     """Without this a failure would leave the last view on screen under the new controls."""
     try:
         return render()
+    except PreventUpdate:
+        raise
     except InputError as error:
         return failed("This cannot be opened", str(error))
     except Exception:

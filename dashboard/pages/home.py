@@ -5,10 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from dash import Dash, html
+from flask import Response, request
 
 from analysis import InputError
-from analysis.study.model import Group, Study
-from analysis.text import counted, series
+from analysis.study.inspection import group_facts, manifest_text
+from analysis.study.manifest import MANIFEST
+from analysis.study.model import Condition, Group, Study
+from analysis.text import counted, natural, series
 from dashboard.components import cards, notices
 from dashboard.components.controls import link
 from dashboard.components.marks import condition_label
@@ -16,14 +19,19 @@ from dashboard.pages.compare.suggestions import suggestions
 from dashboard.site import Query, Site
 
 TITLE = "Home"
+_MOST_IGNORED = 200
 
 
 def register(app: Dash, site: Site) -> None:
-    """Home has no callbacks."""
+    def download_manifest() -> Response:
+        study = site.catalog.study(request.args.get("study", ""), request.args.getlist("control"))
+        return cards.download(manifest_text(study), MANIFEST, "application/toml")
+
+    app.server.add_url_rule(site.url(MANIFEST), view_func=download_manifest)
 
 
 def layout(site: Site, query: Query) -> html.Div:
-    studies: list[Any] = [_study_card(site, name) for name in site.catalog.study_names()]
+    studies: list[Any] = [_study_card(site, name, query) for name in site.catalog.study_names()]
     exports = site.catalog.export_ids()
     sections: list[Any] = [html.H2("Studies", className="section"), *studies] * bool(studies)
     if exports:
@@ -51,43 +59,56 @@ def layout(site: Site, query: Query) -> html.Div:
     )
 
 
-def _study_card(site: Site, name: str) -> html.Section:
+def _study_card(site: Site, name: str, query: Query) -> html.Section:
+    """The link's `control` applies to the study that its `study` names."""
+    chosen = query.getlist("control") if query.get("study") == name else []
     try:
-        study = site.catalog.study(name)
+        study = site.catalog.study(name, chosen)
     except InputError as error:
         return html.Section([cards.heading(name), notices.warnings([str(error)])], className="card")
-    opener = link("Open study", site.url("study", {"study": name}), className="button primary")
+    asked = {"study": name, "control": chosen}
+    actions = [
+        cards.file_link(MANIFEST, site.url(MANIFEST, asked)),
+        link("Open study", site.url("study", asked), className="button primary"),
+    ]
     problems = [*study.warnings, *(text for group in study.groups for text in group.warnings)]
     detail = f"{name} · " * (name != study.title) + counted(len(study.runs), "run")
+    ignored = [str(error) for error in study.ignored[:_MOST_IGNORED]]
+    if len(study.ignored) > _MOST_IGNORED:
+        ignored.append("python -m analysis inspect lists them all.")
     return html.Section(
         [
-            cards.heading(study.title, opener, detail=detail),
+            cards.heading(study.title, *actions, detail=detail),
             html.P(study.manifest.description, className="description"),
-            html.Div([_group(site, name, study, g) for g in study.groups], className="groups"),
+            html.Div(
+                [_group(site, name, chosen, study, g) for g in study.groups], className="groups"
+            ),
             notices.warnings(problems),
+            notices.why(*ignored, label=f"{len(study.ignored):,} skipped as not being states")
+            if ignored
+            else None,
         ],
         className="card",
     )
 
 
-def _group(site: Site, name: str, study: Study, group: Group) -> html.Div:
-    sites = group.layout[group.last_checkpoint]
-    slices = list(dict.fromkeys(layer for layers in sites.values() for layer in layers))
-    facts: dict[str, Any] = {
+def _group(site: Site, name: str, chosen: list[str], study: Study, group: Group) -> html.Div:
+    names = [condition.name for condition in group.conditions]
+
+    def choice(condition: Condition) -> html.A:
+        controls = [condition.name, *(other for other in chosen if other not in names)]
+        url = site.url("", {"study": name, "control": controls})
+        current = "true" if condition is group.control else "false"
+        return link(condition.name, url, className="choice", aria_current=current, data_stay="")
+
+    facts = {
         "Conditions": [
             condition_label(study, group, c, f" × {len(c.runs)}") for c in group.conditions
         ],
-        "Control": group.control.name if group.control else "not chosen",
-        "Sites": _listed(list(sites)),
-        "Slices": _listed(slices),
+        "Control": [choice(c) for c in sorted(group.conditions, key=lambda c: natural(c.name))],
+        **group_facts(group),
     }
-    if steps := [f"{step:,}" for step in group.layout if step is not None]:
-        facts["Checkpoints"] = _listed(steps)
-    title = link(group.title, site.url("study", {"study": name, "group": group.name}))
-    return html.Div([html.H3(title) if len(study.groups) > 1 else None, cards.facts(facts)])
-
-
-def _listed(names: list[str]) -> str:
-    if len(names) > 6:
-        return f"{names[0]} · {names[1]} … {names[-1]} ({len(names):,} in all)"
-    return " · ".join(names)
+    title = link(
+        group.title, site.url("study", {"study": name, "group": group.name, "control": chosen})
+    )
+    return html.Div([html.H3(title) if group.name != study.name else None, cards.facts(facts)])

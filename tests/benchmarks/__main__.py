@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_info
 import analysis.parallel
 
 USUAL = ("measures", "study_page", "compare_page")
-LONG = ("calibration",)
+LONG = ("scale", "load", "calibration")
 
 
 def main():

@@ -5,7 +5,7 @@ import numpy as np
 from tests.benchmarks.timing import print_header, print_row
 from tests.simulation import NO_EFFECT, raises_alarm, simulate
 
-STUDIES, POWER_STUDIES, EFFECTS = 2_000, 300, (0.25, 0.4)
+STUDIES, POWER_STUDIES, EFFECTS = 10_000, 300, (0.25, 0.4)
 
 
 def share(flags):

@@ -1,3 +1,4 @@
+import csv
 import json
 import os
 import re
@@ -8,6 +9,7 @@ from analysis import InputError
 from dashboard.access import Sharing, share_token
 from dashboard.app import create_app
 from dashboard.catalog import Catalog
+from tests.exports import document, write
 from tests.studies import make_states, write_npz
 
 TOKEN = "t" * 32
@@ -43,7 +45,13 @@ def test_no_route_answers_without_the_token(folder):
     server = create_app([folder], sharing=Sharing(TOKEN, "lab")).server
     client = server.test_client()
     paths = [re.sub("<[^>]+>", "seedband.css", rule.rule) for rule in server.url_map.iter_rules()]
-    assert {"/study.csv", "/_dash-update-component", "/assets/seedband.css"} <= set(paths)
+    assert {
+        "/study.csv",
+        "/_dash-update-component",
+        "/assets/seedband.css",
+        "/upload",
+        "/progress",
+    } <= set(paths)
     for path in paths:
         for method in ("GET", "POST", "HEAD", "OPTIONS"):
             for query in ("", "?token=", "?token=wrong", "?token=é"):
@@ -137,3 +145,31 @@ def test_an_oversized_request_is_refused(folder):
     body = json.dumps({"output": "x" * 2**21})
     response = client.post("/_dash-update-component", data=body, content_type="application/json")
     assert response.status_code == 413
+
+
+@pytest.mark.parametrize(
+    "route", ["study.csv", "study.html", "study.toml", "compare.csv", "compare.html"]
+)
+def test_no_download_reaches_outside_the_served_folders(served, route):
+    write(served.parent / "served-private" / "run.json", document(run_id="classified"))
+    client = create_app([served]).server.test_client()
+    for way in ("../served-private", "door", f"{served}-private"):
+        query = {"study": way, "a": f"{way}/run.json", "b": f"{way}/run.json", "table": "runs"}
+        response = client.get(f"/{route}", query_string=query)
+        assert response.status_code == 400
+        assert "classified" not in response.text
+    for path in ("/assets/../pyproject.toml", "/assets/%2e%2e/pyproject.toml"):
+        assert "build-system" not in client.get(path, follow_redirects=True).text
+
+
+@pytest.mark.parametrize("table", ["conditions", "runs", "to-controls", "matrix", "items"])
+def test_formulas_stay_text_in_every_csv(tmp_path, table):
+    runs = make_states({"control": range(3), "=2+2": range(3, 6)}, sites=["@site"])
+    write_npz(
+        tmp_path,
+        {label: own | {"ids": [f"-{n}x" for n in range(24)]} for label, own in runs.items()},
+    )
+    text = create_app([tmp_path]).server.test_client().get(f"/study.csv?table={table}").text
+    cells = [cell for line in csv.reader(text.splitlines()) for cell in line]
+    assert any(cell.startswith("'") for cell in cells)
+    assert not [cell for cell in cells if re.fullmatch(r"[=@].*|-\d+x", cell)]

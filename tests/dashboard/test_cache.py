@@ -9,18 +9,25 @@ import pytest
 
 from analysis import load_study, read_study, select
 from analysis.study.pairs import compute_pairs
-from dashboard.cache import PairCache
+from dashboard.cache import DEFAULT_BYTES, PairCache
 from tests.analysis.study.test_loading import Trap
 from tests.studies import make_states, write_npz
+
+IDS = {"ids": np.arange(24)}
+
+
+@pytest.fixture
+def runs(runs):
+    """With ids, so that the only requests are the readings' own."""
+    return {label: sites | IDS for label, sites in runs.items()}
 
 
 @pytest.fixture
 def computed(monkeypatch):
-    """The requests that got past the cache."""
+    """The requests that got past any cache."""
     requests = []
-    monkeypatch.setattr(
-        "dashboard.cache.compute_pairs", lambda r: requests.append(r) or compute_pairs(r)
-    )
+    defaults = (DEFAULT_BYTES, lambda request: requests.append(request) or compute_pairs(request))
+    monkeypatch.setattr(PairCache.__init__, "__defaults__", defaults)
     return requests
 
 
@@ -58,7 +65,7 @@ def test_a_new_run_costs_only_its_own_pairs(tmp_path, folder, computed):
     cache = PairCache(tmp_path)
     check(folder, cache, measure="procrustes")
     computed.clear()
-    write_npz(folder, make_states({"lam0.1": [9]}, seed=5))
+    write_npz(folder, {"lam0.1-s9": make_states(seed=5)["control-s0"] | IDS})
     check(folder, cache, measure="procrustes")
     assert {int(np.triu(request.wanted, 1).sum()) for request in computed} == {8}
 
@@ -108,7 +115,7 @@ def test_it_stays_in_bounds_and_deletes_only_its_own_files(tmp_path):
     assert cache.folder.stat().st_mode & 0o077 == 0
 
 
-def test_identical_requests_compute_once(tmp_path, folder, monkeypatch):
+def test_identical_requests_compute_once(tmp_path, folder):
     calls = []
 
     def slow(request):
@@ -116,8 +123,7 @@ def test_identical_requests_compute_once(tmp_path, folder, monkeypatch):
         time.sleep(0.02)
         return compute_pairs(request)
 
-    monkeypatch.setattr("dashboard.cache.compute_pairs", slow)
-    cache = PairCache(tmp_path)
+    cache = PairCache(tmp_path, compute=slow)
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda _: read_study(select(load_study(folder)), cache), range(6)))
     assert len(calls) == 6  # One per cell.

@@ -75,3 +75,16 @@ def test_a_busy_default_port_moves_on(monkeypatch):
         monkeypatch.setattr(cli, "DEFAULT_PORT", busy.getsockname()[1])
         with cli._listen("127.0.0.1", None) as listener:
             assert listener.getsockname()[1] > busy.getsockname()[1]
+
+
+def test_it_serves_read_only_data_with_no_place_for_a_cache(tmp_path, folder):
+    before = {path: path.stat().st_mtime_ns for path in (folder, *folder.iterdir())}
+    folder.chmod(0o555)
+    try:
+        with serve(
+            tmp_path, folder, "--cache-dir", folder / "control-s0.npz" / "below a file"
+        ) as url:
+            assert "differs" in get(f"{url}study.csv?table=conditions").text
+    finally:
+        folder.chmod(0o755)
+    assert {path: path.stat().st_mtime_ns for path in (folder, *folder.iterdir())} == before

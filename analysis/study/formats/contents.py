@@ -1,18 +1,23 @@
-"""What a format's reader reports about a file."""
+"""What a format's reader reports about a file: named arrays, none of them read yet."""
 
 from __future__ import annotations
 
+import math
 import threading
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import ml_dtypes
+import numpy as np
 from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from analysis.errors import InputError
 
 RECENT_BYTES = 256 * 2**20
+ID_KEYS = ("item_ids", "item_id", "ids")
+BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 
 States = NDArray[Any]
 
@@ -36,26 +41,60 @@ def slice_name(name: str) -> str:
     return f"slice {name}" if name.isdigit() else name
 
 
+@dataclass(frozen=True, eq=False)
+class Stored:
+    """One array in a file. `part`, where a format has it, reads one index of the first axis."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    whole: Callable[[], States]
+    part: Callable[[int], States] | None = None
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def is_bfloat16(self) -> bool:
+        """NumPy and HDF5 have no name for it, so it comes back as two raw bytes."""
+        return self.dtype == BFLOAT16 or (self.dtype.str[1:] == "V2" and not self.dtype.names)
+
+    def read(self, index: int | None = None) -> States:
+        array = self.whole() if index is None or self.part is None else self.part(index)
+        return array.view(BFLOAT16).astype(np.float32) if self.is_bfloat16 else array
+
+
 @dataclass(frozen=True)
 class Contents:
-    """A file's table of contents. No states are read until `read` is called."""
+    """`arrays` are by key; "" is a file's one unnamed array. `skipped` members cannot be used.
 
-    cells: tuple[Cell, ...]
-    read: Callable[[Cell], States]
+    Seedband's own format says where each array belongs, and so has `cells` and the rest instead.
+    """
+
+    arrays: Mapping[str, Stored] = field(default_factory=dict)
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    cells: Mapping[Cell, Callable[[], Stored]] = field(default_factory=dict)
     condition: str | None = None
     seed: int | None = None
     group: str = ""
-    item_ids: tuple[str, ...] | None = None
     metadata: Mapping[str, Any] = field(default_factory=dict)
-    skipped: tuple[InputError, ...] = ()
 
 
-def id_strings(ids: NDArray[Any]) -> tuple[str, ...]:
-    return tuple(item.decode() if isinstance(item, bytes) else str(item) for item in ids.tolist())
+PICKLED = "it is pickled, and pickles are never loaded"
+
+
+def held(array: States) -> Stored:
+    return Stored(array.shape, array.dtype, lambda: array)
+
+
+def unusable_ids(name: str, key: str) -> InputError:
+    """Carrying on without the ids would pair rows by position, which may be wrong."""
+    fix = "Save them as plain text or whole numbers, such as np.asarray(ids, dtype=str)."
+    return InputError(name, f"'{key}' is not a list of item ids that can be read", fix)
 
 
 @cached(
-    LRUCache(RECENT_BYTES, getsizeof=lambda states: states.nbytes),
+    LRUCache(RECENT_BYTES, getsizeof=lambda states: states.nbytes + 512),
     key=lambda key, load: key,
     lock=threading.Lock(),
 )

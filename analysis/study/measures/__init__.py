@@ -14,6 +14,7 @@ from analysis.errors import InputError, choose
 from analysis.parallel import one_blas_thread
 from analysis.study.limits import MAX_ITEMS, check_states
 from analysis.study.measures.correlation import cka, dcor, rsa
+from analysis.study.measures.given import ONLY_DISTANCES, GivenDistances, take_items
 from analysis.study.measures.linear import FOLDS, linear
 from analysis.study.measures.order import NEIGHBOURS, knn, rsa_rank
 from analysis.study.measures.procrustes import procrustes
@@ -36,6 +37,7 @@ class Measure:
     method: str
     fewest_items: int = 3
     most_items: int = MAX_ITEMS
+    takes_distances: bool = False
     degenerate: str = "the states have no spread"
 
     @property
@@ -52,6 +54,8 @@ class Measure:
         """The reason for a NaN on the diagonal."""
         if len(states) < self.fewest_items:
             return f"{self.title} needs {self.fewest_items} items, and there are {len(states)}"
+        if isinstance(states, GivenDistances) and not self.takes_distances:
+            return f"{ONLY_DISTANCES} for {self.title}"
         return flaw(states) or self.degenerate
 
 
@@ -64,6 +68,7 @@ MEASURES = {
             "RSA",
             rsa,
             high_is_alike=True,
+            takes_distances=True,
             method="RSA is the Pearson correlation between two runs' Euclidean distances, "
             "over every pair of items. It is 1 for the same geometry.",
             degenerate=_EQUIDISTANT,
@@ -82,6 +87,7 @@ MEASURES = {
             "Rank RSA",
             rsa_rank,
             high_is_alike=True,
+            takes_distances=True,
             method="Rank RSA is the Spearman correlation between two runs' Euclidean distances, "
             "over every pair of items.",
             most_items=2_000,
@@ -102,6 +108,7 @@ MEASURES = {
             "Distance correlation",
             dcor,
             high_is_alike=True,
+            takes_distances=True,
             method="Distance correlation is the square root of the cosine between two runs' "
             "double-centred Euclidean distance matrices.",
         ),
@@ -110,6 +117,7 @@ MEASURES = {
             "Shared neighbours",
             knn,
             high_is_alike=True,
+            takes_distances=True,
             method=f"Shared neighbours is the mean share of an item's {NEIGHBOURS} nearest other "
             "items on which two runs agree.",
             fewest_items=NEIGHBOURS + 2,
@@ -157,8 +165,18 @@ def pairwise(
         return np.full(shape, np.nan)
     mask = np.broadcast_to(np.asarray(True if wanted is None else wanted, dtype=bool), shape)
     rows = sampled_rows(len(arrays[0]), chosen.most_items)
+    # A constant stands in for a run that the measure cannot take, and so comes out undefined.
+    arrays = [
+        take_items(
+            array
+            if chosen.takes_distances or not isinstance(array, GivenDistances)
+            else np.zeros((len(array), 1)),
+            rows,
+        )
+        for array in arrays
+    ]
     with one_blas_thread():
-        return chosen.kernel([array[rows] for array in arrays], mask | mask.T)
+        return chosen.kernel(arrays, mask | mask.T)
 
 
 def sampled_rows(items: int, most: int) -> slice | NDArray[np.intp]:

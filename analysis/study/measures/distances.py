@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.parallel import chunks, shares, spread
-from analysis.study.measures.states import Floats, centre
+from analysis.study.measures.given import GivenDistances
+from analysis.study.measures.states import Floats, centre, flaw
 
 Tile = tuple[slice, slice]
 
@@ -39,7 +40,7 @@ class Distances:
         self.order = np.concatenate(list(by_width.values()))
         self.sound = np.empty(len(states), dtype=bool)
         self._states = [states[run] for run in self.order]
-        self.halves = np.empty((len(states), self.items), dtype)
+        self.halves = np.zeros((len(states), self.items), dtype)
         # Runs of one width are stacked, so that one call multiplies them all. A square stack is
         # for runs at least as wide as their items, and holds their squared distances instead.
         self._stacks: list[tuple[slice, Floats]] = []
@@ -78,6 +79,9 @@ class Distances:
         states = np.empty(0, out.dtype)
         for own in chunks(len(out), 1 if wide else 2 * _CACHED_VALUES // out[0].size):
             slots = slice(first + own.start, first + own.stop)
+            if isinstance(given := self._states[slots.start], GivenDistances):
+                self.sound[slots] = self._adopt(given, out[own.start])
+                continue
             if not wide:
                 states = out[own]
             elif states.shape[1:] != self._states[slots.start].shape:
@@ -86,6 +90,15 @@ class Distances:
             self.halves[slots] = np.vecdot(states, states) / 2
             if wide:
                 self._multiply(states, self.halves[slots], every, every, out[own])
+
+    def _adopt(self, given: GivenDistances, out: Floats) -> bool:
+        sound = flaw(given) is None
+        squares = (
+            (np.asarray(given, np.float64) / given.max()) ** 2 if sound else np.ones(out.shape)
+        )
+        out[:] = squares * (self.items / squares.sum())
+        np.fill_diagonal(out, self.typical**2)
+        return sound
 
     def _multiply(
         self, states: Floats, halves: Floats, rows: slice, columns: slice, out: Floats

@@ -9,17 +9,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.parallel import chunks, spread
-from analysis.study.measures.states import Floats, centred
+from analysis.study.measures.given import GivenDistances
+from analysis.study.measures.states import Floats, centred, flaw
 
 NEIGHBOURS = 10
 _TIES = 2e-14
 _BLOCK_VALUES = 2**20
 
 
+def _prepared(states: NDArray[Any]) -> Floats | None:
+    if isinstance(states, GivenDistances):
+        return None if flaw(states) else states
+    return centred(states)
+
+
 def _rows(x: Floats) -> Iterator[tuple[slice, Floats, Floats]]:
     """Blocks of rows of half the squared distances, with the size of each row's rounding."""
     halves = np.vecdot(x, x) / 2
     for rows in chunks(len(x), _BLOCK_VALUES // len(x)):
+        if isinstance(x, GivenDistances):  # Only their order matters, so they need no squaring.
+            yield rows, np.array(x[rows], np.float64), np.zeros(rows.stop - rows.start)
+            continue
         squares = x[rows] @ x.T
         np.subtract(halves[rows, None], squares, out=squares)
         squares += halves
@@ -33,7 +43,7 @@ def rsa_rank(states: Sequence[NDArray[Any]], wanted: NDArray[np.bool_]) -> NDArr
     ranks = np.full((len(states), int(upper.sum())), np.nan, np.float32)
 
     def rank(run: int) -> None:
-        if (x := centred(states[run])) is None:
+        if (x := _prepared(states[run])) is None:
             return
         blocks = [(squares[upper[rows]], rounding) for rows, squares, rounding in _rows(x)]
         values, rounding = (np.concatenate(part) for part in zip(*blocks, strict=True))
@@ -75,7 +85,7 @@ def knn(states: Sequence[NDArray[Any]], wanted: NDArray[np.bool_]) -> NDArray[np
 
 def _neighbours(states: NDArray[Any]) -> NDArray[np.intp] | None:
     """item × items + neighbour, for each item's nearest others. Ties go by item order."""
-    if (x := centred(states)) is None:
+    if (x := _prepared(states)) is None:
         return None
     found = []
     for rows, squares, rounding in _rows(x):

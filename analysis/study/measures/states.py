@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.study.measures.given import GivenDistances
 from analysis.text import series
 
 CONSTANT = "every item has the same state"
@@ -56,6 +57,8 @@ def dominant_coordinate(states: NDArray[Any]) -> tuple[int, float] | None:
     Among only a few coordinates that is no surprise, and is not reported.
     """
     unit = np.empty((1, *states.shape), np.float32)
+    if isinstance(states, GivenDistances):
+        return None
     if states.shape[1] < _MANY_COORDINATES or not centre([states], unit)[0]:
         return None
     shares = np.einsum("ij,ij->j", unit[0], unit[0])

@@ -16,7 +16,12 @@ def answer(results: Results) -> list[Any]:
     first, *rest = results.headline
     return [
         html.P(
-            view.describe(view.measure.title, counted(len(view.runs), "run")), className="eyebrow"
+            view.describe(
+                view.measure.title,
+                counted(len(view.runs), "run"),
+                *(counted(n, "item") for n in remarks.items[:1]),
+            ),
+            className="eyebrow",
         ),
         *(html.P(text, className="preregistered") for text in results.preregistered),
         html.H1(first),

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dash import html
 
 from analysis import MEASURES
+from analysis.study.formats.contents import Cell
 from analysis.study.view import checkpoint_name
 from dashboard.components import controls
 from dashboard.pages.study.query import Asked, site_names, usable_variants
@@ -27,7 +28,9 @@ def control_bar(site: Site, asked: Asked, query: Query) -> html.Div:
         "control",
         {condition.name: condition.title for condition in group.conditions},
         # The link names a control only if someone chose it.
-        query["control"] if group.control and group.control.name == query.get("control") else None,
+        group.control.name
+        if group.control and group.control.name in query.getlist("control")
+        else None,
         scope="page",
         placeholder=group.control.title if group.control else "Choose",
     )
@@ -84,7 +87,9 @@ def control_bar(site: Site, asked: Asked, query: Query) -> html.Div:
 def pickers(asked: Asked) -> list[html.Div]:
     """Which cell, and whose items, the tabs show."""
     results, group = asked.results, asked.results.view.group
-    cells = {str(cell): str(cell) for run in group.runs for cell in run.cells}
+    layouts = (group.layout[step] for step in (group.last_checkpoint, *group.layout))
+    places = dict.fromkeys((site, name) for own in layouts for site in own for name in own[site])
+    cells = {str(cell): str(cell) for cell in (Cell(None, *place) for place in places)}
     subjects = {c.name: c.title for c in group.conditions if c is not group.control}
     subjects |= {run.label: run.label for run in group.runs}
     return [
@@ -94,10 +99,11 @@ def pickers(asked: Asked) -> list[html.Div]:
             options,
             value if value in options else None,
             scope="detail",
-            placeholder="Widest gap",
+            placeholder=default,
         )
-        for label, param, options, value in (
-            ("Of", "subject", subjects, results.chosen),
-            ("Cell", "cell", cells, results.focus),
+        for label, param, options, value, default in (
+            ("Of", "subject", subjects, results.chosen, "Widest gap"),
+            ("Cell", "cell", cells, results.focus, "Widest gap"),
+            ("Variant", "as", usable_variants(results.view.study, group), results.variant, "First"),
         )
     ]

@@ -63,7 +63,7 @@ def interpret(site: Site, query: Query) -> Asked:
     if name is None:
         raise InputError("Study", "no study is being served", "Home says how to add one.")
     try:
-        study = site.catalog.study(name, query.get("control"))
+        study = site.catalog.study(name, query.getlist("control"))
     except InputError:
         study = site.catalog.study(name)
         known("control", ())
@@ -85,5 +85,5 @@ def interpret(site: Site, query: Query) -> Asked:
         chance=query.get("chance") == "1",
     )
     unsaved = f"This checkpoint has no states at {series(absent)}. Showing {series(view.sites)}."
-    results = Results(view, site.provider, query.get("cell"), query.get("subject"))
+    results = Results(view, site.provider, query.get("cell"), query.get("subject"), query.get("as"))
     return Asked(name, results, ignored, [unsaved] * bool(absent))

@@ -128,6 +128,11 @@ class Tab:
             ignored.append(f"The cell {results.focus} is not in this view. Showing {results.cell}.")
         if "subject" in self.pickers and results.chosen not in (None, results.subject):
             ignored.append(f"{results.chosen} is not in this view. Showing {results.subject}.")
+        if "subject" in self.pickers and results.variant not in (
+            None,
+            *(v.name for v in results.view.variants),
+        ):
+            ignored.append(f"Add the variant {results.variant} under Variants to see its items.")
         return [notices.warnings(ignored), *self.render(page=page)]
 
 

@@ -35,7 +35,7 @@ def test_both_formats_give_the_same_readings(tmp_path, folder, runs):
 
 
 def test_a_saved_run_comes_back_whole(tmp_path):
-    first, last = np.arange(12, dtype=np.float16).reshape(4, 3), np.eye(4)
+    first, last = np.arange(12, dtype=np.float16).reshape(4, 3), np.tri(4)
     states = {100: {"a/b": {".": first, "z%": last}}, 20: {"a/b": {".": last}}}
     path = save_run(
         tmp_path / "any name.h5",
@@ -197,7 +197,7 @@ def test_a_truncated_file_is_named_and_the_rest_shown(tmp_path, runs, suffix, ke
 @pytest.mark.parametrize("suffix", ["npz", "h5"])
 @pytest.mark.parametrize("whole_bytes", [0, 2**20])
 def test_a_flipped_bit_is_caught(tmp_path, suffix, whole_bytes, monkeypatch):
-    monkeypatch.setattr("analysis.study.formats.npz.WHOLE_BYTES", whole_bytes or 64)
+    monkeypatch.setattr("analysis.study.formats.planes.WHOLE_BYTES", whole_bytes or 64)
     runs = make_states(items=200)
     path = (write_npz if suffix == "npz" else write_native)(tmp_path, runs) / f"control-s1.{suffix}"
     data = bytearray(path.read_bytes())
@@ -210,7 +210,7 @@ def test_a_flipped_bit_is_caught(tmp_path, suffix, whole_bytes, monkeypatch):
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
 @pytest.mark.parametrize("order", "CF")
 def test_a_large_stack_is_read_by_the_slice(tmp_path, save, order, monkeypatch):
-    monkeypatch.setattr("analysis.study.formats.npz.WHOLE_BYTES", 100)
+    monkeypatch.setattr("analysis.study.formats.planes.WHOLE_BYTES", 100)
     stack = np.random.default_rng(0).normal(size=(12, 9, 5))
     save(tmp_path / "control-s0.npz", first=np.eye(9), site=np.asarray(stack, order=order))
     study = load_study(tmp_path)
@@ -239,7 +239,7 @@ def test_a_tiny_npz_that_declares_terabytes(folder):
     np.lib.format.write_array_header_1_0(header, description)
     with zipfile.ZipFile(folder / "control-s9.npz", "w") as archive:
         archive.writestr("late.npy", header.getvalue())
-    assert "control-s9.npz: 'late' declares 1,000,000 × 1,000,000" in warnings_of(folder)
+    assert "it declares shape (1000000, 1000000), but holds 0 bytes" in warnings_of(folder)
 
 
 @pytest.mark.parametrize("trick", ["external", "soft", "storage", "virtual", "huge", "unwritten"])

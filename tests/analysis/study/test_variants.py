@@ -172,5 +172,5 @@ def test_the_python_lines_reproduce_the_view(tmp_path, capsys):
     scope = {}
     exec(python_lines(readings.view, str(tmp_path)), scope)
     pd.testing.assert_frame_equal(scope["readings"].conditions, readings.conditions)
-    for words in ("2 control runs", "debiased", "Excluded: it's-s0", "6 cells"):
+    for words in ("it's (n = 2)", "debiased", "Excluded: it's-s0", "6 cells"):
         assert words in methods_paragraph(readings)

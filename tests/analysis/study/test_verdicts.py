@@ -185,3 +185,34 @@ def test_linear_tells_a_stretch_or_shear_from_a_rearrangement(tmp_path, change):
     assert verdicts["linear"] == ("differs" if change == "rearrange" else "no difference found")
     assert ("consistent with a stretch" in check.sentences()[1]) == (change != "rearrange")
     assert len(verdicts) == len(analysis.MEASURES)
+
+
+def test_the_headline_claims_no_more_than_was_tested(tmp_path):
+    runs = make_states({"control": range(5), "part": range(5, 10), "dead": [10]}, slices=4)
+    for label, sites in runs.items():
+        sites["early"] = runs["control-s0"]["early"]
+        if label.startswith("part"):
+            sites["late"][3] = np.nan
+    runs["dead-s10"] = {"late": np.full((4, 24, 8), np.nan)}
+    write_npz(tmp_path, runs)
+    _, part, dead = headline(read(tmp_path))
+    assert part.startswith("part differs at slice 1 and slice 2 (late).")
+    assert dead == "dead could not be measured beside a control."
+    assert headline(read(tmp_path, sites="early"))[0].startswith("At early, no difference")
+
+    for seed in (6, 7, 8, 9):
+        del runs[f"part-s{seed}"]["late"]
+    runs["part-s9"]["extra"] = runs["control-s1"]["late"]
+    assert "too few seeds" in headline(read(write_npz(tmp_path, runs)))[0]
+
+
+def test_seeds_that_only_cluster_are_not_said_to_have_moved(tmp_path):
+    rng = np.random.default_rng(0)
+    base = rng.normal(size=(40, 8))
+    runs = {
+        f"{'control' if seed < 6 else 'tight'}-s{seed}": {
+            "x": base + (0.7 if seed < 6 else 0.1) * rng.normal(size=base.shape)
+        }
+        for seed in range(12)
+    }
+    assert "only in how closely the seeds cluster" in headline(read(write_npz(tmp_path, runs)))[0]

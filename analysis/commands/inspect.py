@@ -1,0 +1,41 @@
+"""Say how a folder of runs is read, and which files are skipped and why."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from analysis.commands import output
+from analysis.study.inspection import group_facts, manifest_text, seeds_line
+from analysis.study.loading import load_study
+from analysis.study.model import Group
+from analysis.text import counted
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("path", type=Path, help="a folder of runs")
+    add("--control", action="append", metavar="NAME", help="the control; repeat for other groups")
+    add("--toml", action="store_true", help="print only the matching study.toml")
+
+
+def run(options: argparse.Namespace) -> str:
+    study = load_study(options.path, control=options.control)
+    if options.toml:
+        return manifest_text(study)
+    skipped = [f"  {error}" for error in (*study.faults, *study.ignored)]
+    return output.as_text(
+        [
+            f"{study.title}: {counted(len(study.runs), 'run')}",
+            *map(_group, study.groups),
+            "\n".join(["Skipped", *skipped]) if skipped else "No file was skipped.",
+        ]
+    )
+
+
+def _group(group: Group) -> str:
+    facts = {"Control": group.control.name if group.control else "not chosen"} | group_facts(group)
+    first, *others = seeds_line(group)
+    rows = [("Conditions", first), *(("", line) for line in others), *facts.items()]
+    rows += [("Warning", warning) for warning in group.warnings]
+    return "\n".join([f"Group {group.name}", *(f"  {term:<15}{text}" for term, text in rows)])

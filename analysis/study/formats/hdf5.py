@@ -1,0 +1,127 @@
+"""Read HDF5: Seedband's own runs, which `analysis.save_run` writes, and anyone else's."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import h5py
+import numpy as np
+
+from analysis.errors import InputError
+from analysis.study.formats.contents import Cell, Contents, States, Stored
+from analysis.study.limits import MAX_CELLS, check_count
+from analysis.study.saving import FINAL, FORMAT, FORMAT_VERSION
+
+_ELSEWHERE = "it is a link to data stored elsewhere"
+# Up to this size an array is read while its file is open anyway, which is half the cost.
+_EAGER_BYTES = 2**20
+
+
+def index(path: Path, name: str) -> Contents:
+    with _open(path) as file:
+        if _text(file.attrs.get("format")) == FORMAT:
+            return _own(file, path, name)
+        arrays, skipped = {}, {}
+        for key, group, link in _datasets(file, "", {file.id}):
+            try:
+                arrays[key] = _stored(path, _dataset(group, link, name))
+            except InputError as error:
+                skipped[key] = error.problem
+            check_count(name, len(arrays) + len(skipped), MAX_CELLS, "arrays")
+        return Contents(arrays, skipped)
+
+
+def _own(file: h5py.File, path: Path, name: str) -> Contents:
+    attributes = dict(file.attrs)
+    if (version := attributes["format_version"]) > FORMAT_VERSION:
+        problem = f"it has format version {version}, and this Seedband reads up to {FORMAT_VERSION}"
+        raise InputError(name, problem, "Upgrade Seedband.")
+
+    def locate(group: str, link: str) -> Stored:
+        with _open(path) as opened:
+            return _stored(path, _dataset(opened[group], link, name), eager=True)
+
+    cells: dict[Cell, Callable[[], Stored]] = {}
+    steps = _child(file, "states", name)
+    for step in steps:
+        sites = _child(steps, step, name)
+        for site in sites:
+            slices = _child(sites, site, name)
+            check_count(name, len(cells) + len(slices), MAX_CELLS, "cells")
+            for layer in slices:
+                cell = Cell(None if step == FINAL else int(step), unquote(site), unquote(layer))
+                cells[cell] = partial(locate, f"states/{step}/{site}", layer)
+    has_ids = "item_ids" in list(file)
+    return Contents(
+        arrays={"item_ids": _stored(path, _dataset(file, "item_ids", name), eager=True)}
+        if has_ids
+        else {},
+        cells=cells,
+        condition=_text(attributes["condition"]),
+        seed=int(attributes["seed"]),
+        group=_text(attributes.get("group", "")),
+        metadata=dict(json.loads(attributes.get("metadata", "{}"))),
+    )
+
+
+def _text(value: object) -> str:
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def _open(path: Path) -> h5py.File:
+    # A reader's lock would make a training job's next write fail.
+    return h5py.File(path, "r", locking=False)
+
+
+def _is_hard(group: h5py.Group, link: str) -> bool:
+    """Soft and external links can lead to other files."""
+    return bool(group.id.links.get_info(link.encode()).type == h5py.h5l.TYPE_HARD)
+
+
+def _child(group: h5py.Group, link: str, name: str) -> Any:
+    if not _is_hard(group, link):
+        raise InputError(name, _ELSEWHERE)
+    return group[link]
+
+
+def _datasets(
+    group: h5py.Group, prefix: str, seen: set[Any]
+) -> Iterator[tuple[str, h5py.Group, str]]:
+    for link in group:
+        child = group[link] if _is_hard(group, link) else None
+        if not isinstance(child, h5py.Group | h5py.Datatype):
+            yield prefix + link, group, link
+        elif isinstance(child, h5py.Group) and child.id not in seen:
+            seen.add(child.id)
+            yield from _datasets(child, f"{prefix}{link}/", seen)
+
+
+def _dataset(group: h5py.Group, link: str, name: str) -> h5py.Dataset:
+    dataset = _child(group, link, name)
+    layout = dataset.id.get_create_plist()
+    if layout.get_external_count() or layout.get_layout() == h5py.h5d.VIRTUAL:
+        raise InputError(name, _ELSEWHERE)
+    # HDF5 fills in what was never written with zeros, which would pass for states.
+    if dataset.id.get_storage_size() < dataset.nbytes and (
+        dataset.id.get_space_status() != h5py.h5d.SPACE_STATUS_ALLOCATED
+    ):
+        raise InputError(name, f"it declares shape {dataset.shape} but was not fully written")
+    return dataset
+
+
+def _stored(path: Path, dataset: h5py.Dataset, *, eager: bool = False) -> Stored:
+    shape, dtype, address = dataset.shape or (), dataset.dtype, dataset.name
+    if eager and dataset.nbytes <= _EAGER_BYTES:
+        array = np.asarray(dataset[()])
+        return Stored(shape, dtype, lambda: array)
+
+    def read(index: int | tuple[()] = ()) -> States:
+        with _open(path) as file:
+            return np.asarray(file[address][index])
+
+    return Stored(shape, dtype, read, read)

@@ -1,0 +1,142 @@
+"""Which run each file belongs to, and which cell each of its arrays is."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from analysis.errors import InputError
+from analysis.study import naming
+from analysis.study.formats.contents import Cell
+from analysis.study.formats.planes import Plane
+from analysis.study.manifest import MANIFEST, Manifest
+from analysis.study.naming import Place
+from analysis.study.run_file import RunFile
+
+UNNAMED_SITE = "states"
+_UNNAMED_KEYS = ("", "arr_0")
+
+
+class Entry(NamedTuple):
+    file: RunFile
+    condition: str
+    seed: int
+    cells: Mapping[Cell, Plane]
+
+
+def group_files(
+    found: list[tuple[RunFile, Place | None]],
+    study: str,
+    manifest: Manifest,
+    faults: list[InputError],
+) -> dict[str, list[Entry]]:
+    """Entries by group. A file with no `Place` is Seedband's own, and says where it belongs."""
+    placed = _with_conditions([(file, place or _own_place(file)) for file, place in found], study)
+    # Folders that every group lies in, such as `states/`, are not part of any group's name.
+    shared = len(os.path.commonprefix([place.folders[:-1] for _, place in placed]))  # noqa: RUF071
+    stems: dict[object, set[str]] = defaultdict(set)
+    for _, place in placed:
+        stems[place[:4]].add(naming.site_and_layer(place.rest)[0])
+    several = any(len(own) > 1 for own in stems.values())
+
+    groups: dict[str, list[Entry]] = defaultdict(list)
+    for file, place in placed:
+        cells = dict(file.cells)
+        try:
+            cells = cells or _cells(
+                file, place, manifest, by_file=several or bool(manifest.files.pattern)
+            )
+        except InputError as error:
+            faults.append(error)
+            continue
+        entry = Entry(file, place.condition, place.seed, cells)
+        own = "/".join(place.folders[shared:])
+        for group in [own] if own else _listed_in(place.condition, manifest) or [study]:
+            groups[group].append(entry)
+    return groups
+
+
+def _own_place(file: RunFile) -> Place:
+    contents = file.contents
+    named = naming.place_of(file.name)
+    folders = PurePosixPath(file.name).parent.parts
+    if named and named.seed == contents.seed:
+        # In `exp/seed0.h5` the folder only looked like the condition.
+        mistaken = named.condition != contents.condition and named.condition in folders
+        folders = (*named.folders, *[named.condition] * mistaken)
+    parts = [part for part in folders if part != contents.condition]
+    if contents.group and contents.group not in parts:
+        parts.append(contents.group)
+    return Place(tuple(parts), str(contents.condition), contents.seed or 0)
+
+
+def _with_conditions(
+    placed: list[tuple[RunFile, Place]], study: str
+) -> list[tuple[RunFile, Place]]:
+    """In `seed0/control.npz` the condition follows the seed. One such name settles it for all."""
+    firsts = [place.rest.partition("/")[0] for _, place in placed]
+    follows = any(map(naming.is_usual_control, firsts))
+    result = []
+    for (file, place), first in zip(placed, firsts, strict=True):
+        if first and (follows or not place.condition) and naming.site_and_layer(first)[1] is None:
+            folders = (*place.folders, place.condition) if place.condition else place.folders
+            place = place._replace(
+                folders=folders, condition=first, rest=place.rest.partition("/")[2]
+            )
+        result.append((file, place._replace(condition=place.condition or study)))
+    return result
+
+
+def _cells(file: RunFile, place: Place, manifest: Manifest, *, by_file: bool) -> dict[Cell, Plane]:
+    """With `by_file`, a run has several kinds of file, and so their names tell sites apart."""
+    stem, depth = (
+        (place.rest, place.slice) if manifest.files.pattern else naming.site_and_layer(place.rest)
+    )
+    named = list(_named(file, stem if by_file else "", depth))
+    layered = {site for site, layer, _ in named if layer is not None}
+    cells = {}
+    for site, layer, plane in named:
+        if (
+            layer is None
+            and naming.is_embedding(site)
+            and len(layered) <= 1
+            and (layered or by_file)
+        ):
+            site, layer = next(iter(layered), UNNAMED_SITE), site
+        cell = Cell(place.checkpoint, site, layer or "0")
+        if cell in cells:
+            raise InputError(file.name, f"two of its arrays are both {cell}")
+        cells[cell] = plane
+    return cells
+
+
+def _named(file: RunFile, stem: str, depth: str | None) -> Iterator[tuple[str, str | None, Plane]]:
+    for key, planes in file.arrays.items():
+        own, layer = (
+            (key, depth) if depth else naming.site_and_layer("" if key in _UNNAMED_KEYS else key)
+        )
+        site = "/".join(part for part in (stem, own) if part not in _UNNAMED_KEYS) or UNNAMED_SITE
+        if not isinstance(planes, list):
+            yield site, layer, planes
+        elif layer is None:
+            yield from ((site, str(number), plane) for number, plane in enumerate(planes))
+        else:
+            raise InputError(
+                file.name,
+                f"{f'{key!r}' if key else 'it'} is one layer, yet has three axes",
+                f'Under [files] in {MANIFEST}, name them and say how to pool: axes = "items tokens '
+                'width" and pool = "mean".',
+            )
+
+
+def _listed_in(condition: str, manifest: Manifest) -> list[str]:
+    """The groups that a manifest gives a condition whose files lie in none."""
+    return [
+        name
+        for name, group in manifest.groups.items()
+        if condition in (group.control, *group.conditions)
+        or (group.control is None and group.conditions and condition == manifest.control)
+    ]

@@ -1,0 +1,156 @@
+"""One version of one run file: its planes, its item ids, and what is remembered of them."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from cachetools import LRUCache
+
+from analysis.errors import InputError
+from analysis.files import Roots, Stamp, reading, regular_file
+from analysis.study.formats import FORMATS
+from analysis.study.formats.contents import ID_KEYS, PICKLED, Cell, Contents, States, unusable_ids
+from analysis.study.formats.planes import Plane, own_plane, planes
+from analysis.study.limits import MAX_CELLS, MAX_ITEMS, MAX_VALUES, check_count
+from analysis.study.manifest import Files
+
+REMEMBERED_CELLS = 400_000
+_MASKS = ("attention_mask", "mask")
+_NOT_STATES = re.compile(
+    r"(?:^|[./])(?:weight|bias|exp_avg(?:_sq)?|momentum_buffer|(?:attention_)?mask|labels?|targets?"
+    r"|(?:input|token_type|position)_ids)$",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class RunFile:
+    """`name` is how messages refer to it. `arrays` are by key, and `cells` are already placed.
+
+    `faults` are members that cannot be used, and `ignored` ones that are not states.
+    """
+
+    name: str
+    stamp: Stamp
+    kind: str
+    contents: Contents
+    item_ids: tuple[str, ...] | None
+    cells: Mapping[Cell, Plane]
+    arrays: Mapping[str, Plane | list[Plane]]
+    faults: tuple[InputError, ...]
+    ignored: tuple[InputError, ...]
+    memory: dict[object, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def size(self) -> int:
+        return len(self.cells) + sum(
+            len(one) if isinstance(one, list) else 1 for one in self.arrays.values()
+        )
+
+    def read(self, plane: Plane) -> States:
+        with reading(self.name, self.kind):
+            self._check_unchanged()
+            states = plane.read()
+            self._check_unchanged()
+        return states
+
+    def _check_unchanged(self) -> None:
+        if Stamp.of(self.stamp.path) != self.stamp:
+            raise InputError(self.name, "it changed while the study was open", "Load it again.")
+
+
+_opened: LRUCache[object, RunFile] = LRUCache(
+    REMEMBERED_CELLS, getsizeof=lambda file: file.size + 5
+)
+_opened_lock = threading.Lock()
+
+
+def open_run_file(path: Path, name: str, files: Files, roots: Roots) -> RunFile:
+    """Index a file, or reuse the index and digests of the same version of it."""
+    form = FORMATS[path.suffix.lower()]
+    with reading(name, form.kind):
+        stamp = Stamp.of(regular_file(path, name, roots))
+        settled = stamp.settled
+        with _opened_lock:
+            known = _opened.get((name, stamp, files))
+        file = known or _arrange(name, stamp, form.kind, form.index(stamp.path, name), files)
+    if settled and not known:
+        with _opened_lock:
+            _opened[name, stamp, files] = file
+    return file
+
+
+def _arrange(name: str, stamp: Stamp, kind: str, contents: Contents, files: Files) -> RunFile:
+    faults: list[InputError] = []
+    ignored: list[InputError] = []
+    for key, why in contents.skipped.items():
+        if key.lower() in ID_KEYS:
+            raise unusable_ids(name, key)
+        problem = f"'{key}' is skipped, as {why}" if key else why
+        (ignored if why == PICKLED else faults).append(InputError(name, problem))
+    stored = {key: array for key, array in contents.arrays.items() if key.lower() not in ID_KEYS}
+    mask = next((array for key, array in stored.items() if key.lower() in _MASKS), None)
+    arrays = {}
+    for key, array in stored.items():
+        wanted = (
+            any(fnmatchcase(key, glob) for glob in files.keys)
+            if files.keys and key
+            else not _NOT_STATES.search(key)
+        )
+        try:
+            if wanted and (
+                found := planes(name, key, array, files, alone=len(stored) == 1, mask=mask)
+            ):
+                arrays[key] = found
+            elif array.shape:
+                ignored.append(InputError(name, f"'{key}' is not read as states"))
+        except InputError as error:
+            faults.append(error)
+    cells = {cell: own_plane(name, str(cell), locate) for cell, locate in contents.cells.items()}
+    file = RunFile(
+        name,
+        stamp,
+        kind,
+        contents,
+        _item_ids(name, contents),
+        cells,
+        arrays,
+        tuple(faults),
+        tuple(ignored),
+    )
+    check_count(name, file.size, MAX_CELLS, "cells")
+    return file
+
+
+def _item_ids(name: str, contents: Contents) -> tuple[str, ...] | None:
+    key = next((key for key in contents.arrays if key.lower() in ID_KEYS), None)
+    if key is None:
+        return None
+    stored = contents.arrays[key]
+    if len(stored.shape) != 1:
+        raise unusable_ids(name, key)
+    check_count(name, stored.size, MAX_ITEMS, "item ids")
+    check_count(name, stored.size * stored.dtype.itemsize, MAX_VALUES, "bytes of item ids")
+    values = stored.read()
+    if values.dtype.kind == "f" and (values % 1 == 0).all():
+        values = values.astype(np.int64)
+    ids = tuple(item.decode() if isinstance(item, bytes) else str(item) for item in values.tolist())
+    if len(set(ids)) < len(ids):
+        repeated = next(item for item, count in Counter(ids).items() if count > 1)
+        raise InputError(name, f"its item ids repeat '{repeated}'")
+    return _shared(ids)
+
+
+@lru_cache(maxsize=16)
+def _shared(ids: tuple[str, ...]) -> tuple[str, ...]:
+    """A study's many files mostly carry one list, which need be held only once."""
+    return ids

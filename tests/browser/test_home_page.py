@@ -1,0 +1,26 @@
+from playwright.sync_api import expect
+
+from tests.browser.actions import download
+from tests.serving import serve
+from tests.studies import make_states, write_npz
+
+
+def test_choosing_the_control_and_seeing_new_runs_without_a_restart(visit, tmp_path):
+    runs = make_states({"plain": range(4), "wide": range(4, 8)})
+    late = {"wide-s7": runs.pop("wide-s7")}
+    folder = write_npz(tmp_path / "my-results" / "states" / "first", runs)
+    (folder / "wide-s7.npz").write_bytes(b"PK\x03\x04half")
+    with serve(tmp_path, tmp_path / "my-results") as url:
+        page = visit(url, 390)
+        for words in ("wide × 3", "24 × 8", "wide-s7.npz: it is truncated", "no control"):
+            expect(page.locator(".card")).to_contain_text(words)
+        write_npz(folder, late)
+        page.get_by_role("link", name="plain", exact=True).click()
+        expect(page.locator(".card")).to_contain_text("wide × 4")
+        expect(page.locator(".warnings")).to_have_count(0)
+        assert not page.evaluate("document.documentElement.scrollWidth > innerWidth")
+        manifest = download(page, page.get_by_role("link", name="study.toml"))
+        assert manifest.suggested_filename == "study.toml"
+        assert 'control = "plain"' in manifest.path().read_text()
+        page.get_by_role("link", name="Open study").click()
+        expect(page.locator("h1")).to_contain_text("wide differs")
