@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 
 MISSING = "–"
@@ -58,6 +59,11 @@ def counted(count: int, noun: str) -> str:
     ('1 run', '1,200 runs')
     """
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def composed(text: str) -> str:
+    """One spelling of accented letters, which macOS and other systems write differently."""
+    return unicodedata.normalize("NFC", text)
 
 
 def sentence(text: str) -> str:

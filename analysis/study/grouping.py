@@ -93,6 +93,8 @@ def _control(group: str, conditions: list[str], named: str | None) -> str:
         problem = f"no condition is named {series(naming.CONTROL_NAMES, joiner='or')}"
     elif named in conditions:
         return named
+    elif len(alike := [name for name in conditions if name.casefold() == named.casefold()]) == 1:
+        return alike[0]
     else:
         problem = f"the control '{named}' has no run that can be read"
     choices = series(conditions, joiner="or")

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from analysis.errors import InputError
 from analysis.files import reading
 from analysis.study.limits import MAX_ITEMS, check_count
-from analysis.text import series
+from analysis.text import composed, series
 
 ITEMS = "items.csv"
 MAX_BYTES = 64 * 2**20
@@ -70,7 +70,7 @@ def read_items(path: Path, name: str) -> Items:
     with reading(name, "CSV in UTF-8"):
         if path.stat().st_size > MAX_BYTES:
             raise InputError(name, "it is larger than 64 MB, which is the limit")
-        lines = io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
+        lines = io.StringIO(composed(path.read_text(encoding="utf-8-sig"))).readlines()
         start, separator = _find_header(lines, name)
         rows = _rows(lines[start:], separator)
         header, *body = ([cell.strip() for cell in row] for row in rows if "".join(row).strip())

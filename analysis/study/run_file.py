@@ -22,6 +22,7 @@ from analysis.study.formats.contents import ID_KEYS, PICKLED, Cell, Contents, St
 from analysis.study.formats.planes import Plane, own_plane, planes
 from analysis.study.limits import MAX_CELLS, MAX_ITEMS, MAX_VALUES, check_count
 from analysis.study.manifest import Files
+from analysis.text import composed
 
 REMEMBERED_CELLS = 400_000
 _MASKS = ("attention_mask", "mask")
@@ -143,7 +144,8 @@ def _item_ids(name: str, contents: Contents) -> tuple[str, ...] | None:
     values = stored.read()
     if values.dtype.kind == "f" and (values % 1 == 0).all():
         values = values.astype(np.int64)
-    ids = tuple(item.decode() if isinstance(item, bytes) else str(item) for item in values.tolist())
+    texts = (item.decode() if isinstance(item, bytes) else str(item) for item in values.tolist())
+    ids = tuple(map(composed, texts))
     if len(set(ids)) < len(ids):
         repeated = next(item for item, count in Counter(ids).items() if count > 1)
         raise InputError(name, f"its item ids repeat '{repeated}'")

@@ -7,6 +7,7 @@ import io
 import re
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ MAX_BYTES = 256 * 2**20
 ID_COLUMNS = ("id", "item_id", "item", "index", "", "unnamed: 0")
 _LABEL_COLUMNS = ("label", "labels", "class", "target", "name", "text", "colour", "color")
 _SEPARATORS = ("\t", ";", "|", ",", " ")
+_SUMMARIES: dict[str, Any] = {"total": np.sum, "sum": np.sum, "mean": np.mean, "average": np.mean}
 _SAMPLE_LINES = 60
 _NUMBER = re.compile(
     r"[-+]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)", re.IGNORECASE
@@ -35,7 +37,9 @@ def _read(path: Path, name: str) -> tuple[States, States | None]:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(name, "it is larger than 256 MB, which is the limit", "Save it as npy.")
     text = path.read_text(encoding="utf-8-sig").replace("−", "-")
-    lines = [line for line in text.split("\n") if line.strip('\t;|, "')]
+    lines = [line for line in text.split("\n") if line.strip('\t;|, "') and line[:3] != "```"]
+    if not lines:
+        raise InputError(name, "it is empty")
     separator, width = _separator(lines[:_SAMPLE_LINES])
     rows = [_cells(line, separator) for line in lines[:_SAMPLE_LINES]]
     # A title above the table fills few of its columns, and holds no number.
@@ -85,7 +89,21 @@ def _split(
             columns.append(values.to_numpy(np.float64))
     if not columns:
         raise InputError(name, "it has no column of numbers")
-    return np.column_stack(columns), ids
+    values = np.column_stack(columns)
+    if ids is not None and _is_total(str(ids[-1]), values):
+        return values[:-1], ids[:-1]
+    return values, ids
+
+
+def _is_total(label: str, values: States) -> bool:
+    """A spreadsheet's last row, as opposed to an item that happens to have such a name."""
+    summary = _SUMMARIES.get(label.casefold())
+    if summary is None or len(values) < 2:
+        return False
+    filled = np.isfinite(values[-1])
+    return np.allclose(
+        summary(values[:-1], axis=0)[filled], values[-1][filled], rtol=1e-3, atol=1e-2
+    )
 
 
 def _cells(line: str, separator: str) -> list[str]:

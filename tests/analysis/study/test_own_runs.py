@@ -112,6 +112,12 @@ def test_text_as_people_save_it(tmp_path, write, ids):
     assert (load_study(tmp_path).groups[0].item_ids or [None])[0] == ids
 
 
+def test_a_total_row_is_no_item_unless_it_is_no_total(tmp_path):
+    for last, items in (("9,13", 3), ("1,1", 4)):
+        (tmp_path / "control-s0.csv").write_text(f"id,x,y\na,1,2\nb,3,4\nc,5,7\nTotal,{last}\n")
+        assert len(only_run(tmp_path).states("states", "0")) == items
+
+
 def test_a_word_among_the_numbers_is_named(tmp_path):
     (tmp_path / "control-s0.csv").write_text("1,2\n3,oops\n5,7\n")
     with pytest.raises(InputError, match="data row 2, column 2 holds 'oops'"):
