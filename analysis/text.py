@@ -11,11 +11,16 @@ MISSING = "–"
 
 
 def number(value: float, decimals: int = 3, unit: str = "") -> str:
+    """A small value gets more decimals, rather than passing for 0.
+
+    >>> number(-0.25), number(-1e-9), number(-0.00043), number(math.nan), number(12.3, 0, "%")
+    ('−0.250', '0.000', '−0.0004', '–', '12%')
     """
-    >>> number(-0.25), number(-1e-9), number(math.nan), number(12.3, 0, "%")
-    ('−0.250', '0.000', '–', '12%')
-    """
-    return MISSING if math.isnan(value) else f"{value:z.{decimals}f}{unit}".replace("-", "−")
+    if math.isnan(value):
+        return MISSING
+    while abs(value) > 1e-5 and not round(value, decimals):
+        decimals += 1
+    return f"{value:z.{decimals}f}{unit}".replace("-", "−")
 
 
 def distinguished(*values: float, decimals: int = 2) -> list[str]:

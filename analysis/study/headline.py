@@ -106,10 +106,12 @@ def _describe(readings: Readings, own: pd.DataFrame, title: str) -> str:
     if position := POSITIONS.get(row["position"]):
         clauses.append(f"its mean {position} ({gap_words(row)})")
     if pd.notna(row["agreement"]):
-        how = {"similar": "not clearly more or less"}.get(row["agreement"], row["agreement"])
+        how = f"its seeds agree {row['agreement']} than controls do"
+        if row["agreement"] == "similar":
+            how = "its seeds' agreement is not clearly different from the controls'"
         mine, theirs = distinguished(row["within"], table.loc[table["here"], "within"].iloc[0])
         unit = "" if view.measure.high_is_alike else "disparity "
-        clauses.append(f"its seeds agree {how} than controls do ({unit}{mine} against {theirs})")
+        clauses.append(f"{how} ({unit}{mine} against {theirs})")
     but = row["position"] == "inside" and row["agreement"] in ("more", "less")
     text = f"{title} differs {_where(readings, own)}."
     if clauses:

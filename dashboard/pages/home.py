@@ -103,7 +103,8 @@ def _group(site: Site, name: str, chosen: list[str], study: Study, group: Group)
 
     facts = {
         "Conditions": [
-            condition_label(study, group, c, f" × {len(c.runs)}") for c in group.conditions
+            condition_label(study, group, c, f" ({counted(len(c.runs), 'seed')})")
+            for c in group.conditions
         ],
         "Control": [choice(c) for c in sorted(group.conditions, key=lambda c: natural(c.name))],
         **group_facts(group),

@@ -12,11 +12,11 @@ def test_choosing_the_control_and_seeing_new_runs_without_a_restart(visit, tmp_p
     (folder / "wide-s7.npz").write_bytes(b"PK\x03\x04half")
     with serve(tmp_path, tmp_path / "my-results") as url:
         page = visit(url, 390)
-        for words in ("wide × 3", "24 × 8", "wide-s7.npz: it is truncated", "no control"):
+        for words in ("wide (3 seeds)", "24 × 8", "wide-s7.npz: it is truncated", "no control"):
             expect(page.locator(".card")).to_contain_text(words)
         write_npz(folder, late)
         page.get_by_role("link", name="plain", exact=True).click()
-        expect(page.locator(".card")).to_contain_text("wide × 4")
+        expect(page.locator(".card")).to_contain_text("wide (4 seeds)")
         expect(page.locator(".warnings")).to_have_count(0)
         assert not page.evaluate("document.documentElement.scrollWidth > innerWidth")
         manifest = download(page, page.get_by_role("link", name="study.toml"))

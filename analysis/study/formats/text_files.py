@@ -89,10 +89,10 @@ def _split(
             columns.append(values.to_numpy(np.float64))
     if not columns:
         raise InputError(name, "it has no column of numbers")
-    values = np.column_stack(columns)
-    if ids is not None and _is_total(str(ids[-1]), values):
-        return values[:-1], ids[:-1]
-    return values, ids
+    matrix = np.column_stack(columns)
+    if ids is not None and _is_total(str(ids[-1]), matrix):
+        return matrix[:-1], ids[:-1]
+    return matrix, ids
 
 
 def _is_total(label: str, values: States) -> bool:
