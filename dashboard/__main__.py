@@ -92,7 +92,11 @@ def _precompute(catalog: Catalog, options: argparse.Namespace) -> None:
                 options.cache_dir, problem, "Choose a folder with --cache-dir."
             ) from error
         cells = precompute(catalog, cache, at_once)
-    print(f"{cells:,} cells are in the cache. Run the same command without --precompute to serve.")
+    if cache.has_evicted:
+        print(
+            "The cache is full, so its oldest entries are gone. Raise --cache-mb.", file=sys.stderr
+        )
+    print(f"{cells:,} cells were read. Run the same command without --precompute to serve.")
 
 
 def _serve(catalog: Catalog, options: argparse.Namespace) -> None:

@@ -91,6 +91,7 @@ class PairCache:
         self._lock = threading.Lock()
         self._turns: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
         self._written = 0
+        self.has_evicted = False
         self._trim()
 
     def __call__(self, request: PairRequest) -> NDArray[np.float64]:
@@ -144,6 +145,7 @@ class PairCache:
         for _, size, path in sorted(files, reverse=True):
             room -= max(size, _BLOCK_BYTES)
             if room < 0:
+                self.has_evicted = True
                 with contextlib.suppress(OSError):
                     os.remove(path)
 

@@ -26,6 +26,8 @@ _MOST_IN_FLIGHT = 32
 def precompute(catalog: Catalog, provider: PairProvider, at_once: int = 1) -> int:
     """Read every served study in its default variants, and return the number of cells."""
     cells = [replace(view, only=(cell,)) for view in _views(catalog) for cell in view.cells]
+    if not cells:
+        raise InputError("--precompute", "there is no study to read")
     pool = ThreadPoolExecutor(at_once)
     try:
         # Only the warnings are kept: thousands of tables would be a lot to hold.

@@ -25,7 +25,7 @@ def compare(a, b):
 
 # The page, and the height of its top or the selector of a part.
 SHOTS = {
-    "study": ("study?study=colour-anchoring&variant=full", 975),
+    "study": ("study?study=colour-anchoring&variant=full", 1045),
     "items": ("study?study=colour-anchoring&tab=items", "#study-tab figure"),
     "pair": (compare(["control-s31"], ["lam0.5-s35"]), 700),
     "noise": (compare(["control-s31"], ["control-s32"]), 720),
@@ -38,7 +38,9 @@ SHOTS = {
 
 
 def main(tutorial):
-    shots = SHOTS | {"tutorial": (f"study?study={Path(name).name}", 870) for name in tutorial}
+    shots = SHOTS | (
+        {"tutorial": (f"study?study={Path(tutorial[0]).name}", 935)} if tutorial else {}
+    )
     with (
         tempfile.TemporaryDirectory() as home,
         serving.serve(Path(home), SAMPLES, *tutorial) as url,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import difflib
+import itertools
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -66,9 +67,10 @@ def capture(
 
     bar = tqdm(total=count, desc=f"{condition}-s{seed}", unit="item", disable=not progress)
     with _evaluating(model), torch.no_grad(), bar:
-        for number, start in enumerate(range(0, count, batch_size), 1):
-            size = min(batch_size, count - start)
-            batch = _moved(batch_at(slice(start, start + size)), weights)
+        # Batches of two sizes expose a layer whose first axis only happens to match one of them.
+        edges = [0, *range(3 if batch_size > 3 else 1, count, batch_size), count]
+        for number, (start, stop) in enumerate(itertools.pairwise(edges), 1):
+            size, batch = stop - start, _moved(batch_at(slice(start, stop)), weights)
             mask = batch.get("attention_mask") if isinstance(batch, dict) else None
             _forward(model, batch, modules, partial(keep, size, mask))
             for layer in modules:
@@ -112,6 +114,9 @@ def _modules(model: Any, layers: list[str]) -> dict[str, Any]:
 
 def _batcher(inputs: Any, tokenizer: Any) -> tuple[int, Callable[[slice], Any]]:
     """The number of items, and a function from some of them to the model's input."""
+    fix = "Give a tensor with a row per item, a dict of such tensors, or texts and a tokenizer."
+    if hasattr(inputs, "columns") or (hasattr(inputs, "__len__") and not len(inputs)):
+        raise InputError("inputs", "it is empty, or a table rather than one of its columns", fix)
     if tokenizer is not None:
         texts, own = list(inputs), copy.deepcopy(tokenizer)
         own.pad_token = own.pad_token or own.eos_token
@@ -122,7 +127,6 @@ def _batcher(inputs: Any, tokenizer: Any) -> tuple[int, Callable[[slice], Any]]:
     columns = inputs if isinstance(inputs, Mapping) else {"": inputs}
     lengths = {len(column) for column in columns.values() if hasattr(column, "shape")}
     if len(lengths) != 1 or not all(hasattr(column, "shape") for column in columns.values()):
-        fix = "Give a tensor with a row per item, a dict of such tensors, or texts and a tokenizer."
         raise InputError(
             "inputs", f"{type(inputs).__name__} is not a set of items that can be batched", fix
         )
@@ -167,13 +171,23 @@ def _forward(
             keep(f"layer {number}" if number else "embedding", state)
         return
 
-    def hook(layer: str, module: Any, given: Any, output: Any) -> None:
-        channels_first = type(module).__name__.endswith("1d") and getattr(output, "ndim", 0) == 3
-        keep(layer, output.mT if channels_first else output)
+    width, channels_first = 0, False
 
-    handles = [
-        module.register_forward_hook(partial(hook, name)) for name, module in modules.items()
-    ]
+    def note_width(module: Any, given: Any, output: Any) -> None:
+        nonlocal width, channels_first
+        width, channels_first = _width(module)
+
+    def hook(layer: str, module: Any, given: Any, output: Any) -> None:
+        # An activation or a block does not say where its channels are. The last layer to run does.
+        output = _first(output)
+        if output.ndim > 2 and not output.is_nested:
+            fits = output.shape[1] == width, output.shape[-1] == width
+            if channels_first if all(fits) else fits[0] or (not fits[1] and output.ndim > 3):
+                output = output.movedim(1, -1)
+        keep(layer, output)
+
+    handles = [one.register_forward_hook(note_width) for one in model.modules() if _width(one)[0]]
+    handles += [one.register_forward_hook(partial(hook, name)) for name, one in modules.items()]
     try:
         model(*arguments, **named)
     finally:
@@ -181,12 +195,26 @@ def _forward(
             handle.remove()
 
 
+def _width(module: Any) -> tuple[int, bool]:
+    """The number of features that a layer says it gives, and whether they come before positions."""
+    for name in ("out_channels", "num_features", "num_channels", "out_features", "embedding_dim"):
+        if isinstance(size := getattr(module, name, None), int):
+            return size, name in ("out_channels", "num_features", "num_channels")
+    if hasattr(module, "bidirectional"):
+        return module.hidden_size * (1 + module.bidirectional), False
+    return (0, *getattr(module, "normalized_shape", ()))[-1], False
+
+
+def _first(output: Any) -> Any:
+    if isinstance(output, Mapping | tuple | list):
+        return next(iter(output.values() if isinstance(output, Mapping) else output))
+    return output
+
+
 def _tensor(layer: str, output: Any, size: int) -> Any:
     """A layer's output as (batch, positions, width)."""
     import torch
 
-    if isinstance(output, Mapping | tuple | list):
-        output = next(iter(output.values() if isinstance(output, Mapping) else output))
     if output.is_nested:  # PyTorch's own encoder drops the padding on its fast path.
         raise InputError(
             f"layer '{layer}'", "it gives a nested tensor", "Name the encoder around it."
@@ -195,7 +223,7 @@ def _tensor(layer: str, output: Any, size: int) -> Any:
         problem = f"it gives shape {tuple(output.shape)} for a batch of {size}"
         raise InputError(f"layer '{layer}'", problem, "Its first axis must be the batch.")
     output = output.to(torch.promote_types(output.dtype, torch.float32))
-    return output.flatten(2).mT if output.ndim > 3 else output.reshape(size, -1, output.shape[-1])
+    return output.reshape(size, -1, output.shape[-1])
 
 
 def _pooled(tokens: Any, mask: Any, pool: str) -> Any:

@@ -54,15 +54,21 @@ def build_group(
         order.ids,
         tuple(warnings),
         subset=order.subset,
-        by_position=any(not entry.file.item_ids for entry, _ in order.rows),
+        by_position=_by_position([entry.item_ids for entry, _ in order.rows]),
     )
+
+
+def _by_position(ids: list[tuple[str, ...] | None]) -> bool:
+    """Ids that only count the rows, in every file, say no more than none."""
+    orders = set(ids)
+    return None in orders or all(own == tuple(map(str, range(len(own or ())))) for own in orders)
 
 
 def _runs(order: ItemOrder, manifest: Manifest, warnings: list[str]) -> dict[str, list[Run]]:
     """Files of one condition and seed are one run, so long as they hold different cells."""
     slice_names = {str(number): name for number, name in enumerate(manifest.slices)}
     found: dict[tuple[str, int], dict[Cell, Source]] = {}
-    for (file, condition, seed, planes), rows in order.rows:
+    for (file, condition, seed, planes, _), rows in order.rows:
         sources = {
             (
                 cell._replace(slice=slice_names[cell.slice]) if cell.slice in slice_names else cell

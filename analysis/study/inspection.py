@@ -10,6 +10,7 @@ import tomli_w
 
 from analysis.errors import InputError
 from analysis.study.manifest import MANIFEST
+from analysis.study.measures.given import GivenDistances
 from analysis.study.model import Group, Source, Study
 from analysis.text import counted, series
 
@@ -27,13 +28,23 @@ def group_facts(group: Group) -> dict[str, str]:
         facts["Checkpoints"] = _listed(steps)
     shapes = [f"{items:,} × {width:,}" for items, width in _shapes(group)]
     facts["Items × width"] = series(shapes, most=4) + ", taking rows as items" * assumes_axes(group)
+    if _given_as_distances(group):
+        facts["Items × width"] = f"{series(shapes, most=4)}, given as distances"
     facts["Items matched"] = "by position" if group.by_position else "by id"
     return facts
 
 
+def _given_as_distances(group: Group) -> bool:
+    source = next(iter(group.runs[0].cells.values()))
+    with suppress(InputError):
+        square = len(set(source.plane.shape or ())) < 2
+        return square and isinstance(source.states(), GivenDistances)
+    return False
+
+
 def assumes_axes(group: Group) -> bool:
     """Whether only convention says which axis holds the items."""
-    return group.by_position and any(
+    return not group.item_ids and any(
         s.plane.assumed for run in group.runs for s in run.cells.values()
     )
 

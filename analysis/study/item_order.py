@@ -43,7 +43,7 @@ class ItemOrder:
 
 def order_items(entries: list[Entry], items: Items | None, faults: list[InputError]) -> ItemOrder:
     entries = [entry for entry in entries if _is_upright(entry, items, faults)]
-    orders = Counter(ids for entry in entries if (ids := entry.file.item_ids))
+    orders = Counter(ids for entry in entries if (ids := entry.item_ids))
     if not orders:
         return ItemOrder(None, [(entry, None) for entry in entries], [])
     sets: Counter[frozenset[str]] = Counter()
@@ -55,19 +55,19 @@ def order_items(entries: list[Entry], items: Items | None, faults: list[InputErr
     full = tuple(items.table.index) if items and listed else alike[0]
 
     warnings = []
-    if bare := [entry.file.name for entry in entries if not entry.file.item_ids and not listed]:
+    if bare := [entry.file.name for entry in entries if not entry.item_ids and not listed]:
         opening = f"{series(bare, most=3)}: no item ids were saved, though other files have them"
         if len(alike) == 1:
             warnings.append(f"{opening}. The rows are taken to be in the order of those files.")
         else:
             warnings.append(f"{opening}, in several orders. Left out: give their order in {ITEMS}.")
-            entries = [entry for entry in entries if entry.file.item_ids]
+            entries = [entry for entry in entries if entry.item_ids]
 
     common, everything = set(usual), set(usual)
     for order in orders:
         if (own := set(order)) == usual:
             continue
-        names = series((e.file.name for e in entries if e.file.item_ids == order), most=3)
+        names = series((e.file.name for e in entries if e.item_ids == order), most=3)
         lacking, extra = (
             [item for item in full if item not in own],
             [i for i in order if i not in usual],
@@ -81,7 +81,7 @@ def order_items(entries: list[Entry], items: Items | None, faults: list[InputErr
             warnings.append(
                 f"{names}: it {series(found)}. With so few items in common, it is left out."
             )
-            entries = [entry for entry in entries if entry.file.item_ids != order]
+            entries = [entry for entry in entries if entry.item_ids != order]
         else:
             warnings.append(f"{names}: it {series(found)}.")
             common, everything = common & own, everything | own
@@ -102,13 +102,13 @@ def order_items(entries: list[Entry], items: Items | None, faults: list[InputErr
         return Rows(ids, len(own), taken, digest(taken))
 
     return ItemOrder(
-        ids, [(entry, rows(entry.file.item_ids or full)) for entry in entries], warnings, subset
+        ids, [(entry, rows(entry.item_ids or full)) for entry in entries], warnings, subset
     )
 
 
 def _is_upright(entry: Entry, items: Items | None, faults: list[InputError]) -> bool:
     """Refuse arrays whose assumed items axis contradicts a known count that another axis fits."""
-    ids, source = entry.file.item_ids, "item ids"
+    ids, source = entry.item_ids, "item ids"
     count = len(ids) if ids else 0
     if not count and items is not None:
         count, source = len(items.table), f"rows in {ITEMS}"

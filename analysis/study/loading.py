@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
 from analysis.errors import InputError
 from analysis.files import Roots, regular_file, walk
-from analysis.study import naming
+from analysis.study import naming, roles
 from analysis.study.formats import FORMATS, format_of
 from analysis.study.grouping import build_group
 from analysis.study.items import ITEMS, read_items
@@ -24,12 +23,6 @@ from analysis.text import series
 
 _SELF_DESCRIBING = (".h5", ".hdf5")
 _TEXT = (".csv", ".tsv")
-# What else a training job leaves in a run's folder.
-_OTHER_OUTPUT = re.compile(
-    r"(?:.*[-_./])?(?:metrics|logs?|history|progress|loss(?:es)?|results|labels|targets|config"
-    r"|items|optimizer|scheduler|rng_state|training_args)",
-    re.IGNORECASE,
-)
 
 Parsed = TypeVar("Parsed")
 
@@ -97,7 +90,9 @@ def has_manifest(file_names: list[str]) -> bool:
 def could_be_run(name: str) -> bool:
     """Text is written for many reasons, so it counts only with a seed in its path."""
     text = name.lower().endswith(_TEXT)
-    return format_of(name) is not None and (not text or naming.place_of(name) is not None)
+    return format_of(name) is not None and (
+        not text or naming.place_of(name, loose=True) is not None
+    )
 
 
 def _file_names(
@@ -131,26 +126,31 @@ def _open_all(
     pattern = naming.compile_pattern(manifest.files.pattern) if manifest.files.pattern else None
     unnamed = f"Name it like control-s0.npz, or give a pattern under [files] in {MANIFEST}."
     found: list[tuple[RunFile, Place | None]] = []
-    for name in names:
+    places = (
+        [naming.place_by_pattern(name, pattern) for name in names]
+        if pattern
+        else naming.places_of(names)
+    )
+    for name, place in zip(names, places, strict=True):
         suffix = PurePosixPath(name).suffix.lower()
-        place = naming.place_by_pattern(name, pattern) if pattern else naming.place_of(name)
         if suffix not in FORMATS:
             ignored.append(InputError(name, "it is not in a format that holds states"))
         elif pattern and not place:
             ignored.append(InputError(name, f"it does not match the pattern in {MANIFEST}"))
-        elif not pattern and place and _OTHER_OUTPUT.fullmatch(place.rest):
+        elif not pattern and place and roles.OTHER_OUTPUT.fullmatch(place.rest):
             ignored.append(InputError(name, "its name says that it does not hold states"))
         elif not place and suffix not in _SELF_DESCRIBING:
             nameless = InputError(name, "its path gives no condition and seed", unnamed)
             (ignored if suffix in _TEXT else faults).append(nameless)
         else:
+            hint = " ".join([*place.folders[-1:], place.rest]) if place else ""
             try:
-                file = open_run_file(folder / name, name, manifest.files, roots)
+                file = open_run_file(folder / name, name, manifest.files, roots, hint)
             except InputError as error:
                 faults.append(error)
                 continue
             faults.extend(file.faults)
-            if not file.size:
+            if not (file.size or file.item_ids):
                 ignored += [] if file.faults else [InputError(name, _why_empty(file))]
             elif file.cells or place:
                 ignored.extend(file.ignored)
@@ -171,4 +171,8 @@ def _advice(faults: list[InputError], ignored: list[InputError]) -> str:
         error for error in ignored if format_of(error.source) or error.source.endswith("/")
     ]
     formats = series(FORMATS, most=12, joiner="or")
-    return " ".join(map(str, telling[:3])) or f"Runs are {formats} files, such as control-s0.npz."
+    kinds = {error.problem: error for error in reversed(telling)}
+    return (
+        " ".join(map(str, list(kinds.values())[::-1][:3]))
+        or f"Runs are {formats} files, such as control-s0.npz."
+    )

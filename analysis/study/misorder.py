@@ -20,9 +20,9 @@ _MARGIN = 2
 
 
 def flag_misordered(survey: Survey, cells: Sequence[tuple[Cell, list[Run]]]) -> None:
-    """Warn of runs that agree with no other beyond chance, in the first cell and the last."""
+    """Warn of runs and conditions that meet the rest only at chance, in the first and last cell."""
     testable = [(cell, runs) for cell, runs in cells if len(runs) >= 3]
-    verdicts: dict[str, bool] = {}
+    control, alone, apart = survey.view.group.control, dict[str, bool](), dict[str, bool]()
     for cell, runs in dict([*testable[:1], *testable[-1:]]).items():
         others = [shuffled(survey.member(runs[n], cell, FULL), n) for n in range(SHUFFLES)]
         wanted = ~np.eye(len(runs) + SHUFFLES, dtype=bool)
@@ -30,17 +30,21 @@ def flag_misordered(survey: Survey, cells: Sequence[tuple[Cell, list[Run]]]) -> 
             matrix = survey.quiet_pairs(runs, cell, wanted, MEASURES["rsa"], others)
         except InputError:  # A file has changed, which the readings have already said.
             return
-        defined = np.isfinite(matrix.diagonal()[: len(runs)])
+        defined = np.flatnonzero(np.isfinite(matrix.diagonal()[: len(runs)])).tolist()
         matrix = np.where(wanted, np.nan_to_num(matrix), 0)[:, : len(runs)]
         best, chance = matrix[: len(runs)].max(1), _MARGIN * np.abs(matrix[len(runs) :]).max()
-        if (usual := np.median(best)) > chance:
-            for run, value, known in zip(runs, best, defined, strict=True):
-                if known:
-                    verdicts[run.label] = verdicts.get(run.label, True) and value < min(
-                        chance, usual / 2
-                    )
-    if suspects := [label for label, flagged in verdicts.items() if flagged]:
-        survey.warn(
-            f"{series(suspects)}: agrees with every other run only at chance, so its items are "
-            "possibly misordered. Save item ids with each run, or exclude it."
-        )
+        if (usual := np.median(best)) <= chance:
+            continue
+        limit = min(chance, usual / 2)
+        controls = [n for n in defined if control and runs[n].condition == control.name]
+        for n in defined:
+            label, condition = runs[n].label, runs[n].condition
+            alone[label] = alone.get(label, True) and best[n] < limit
+            if controls and n not in controls and best[n] >= limit:
+                apart[condition] = apart.get(condition, True) and matrix[n, controls].max() < limit
+    for flags, words in ((alone, "every other run"), (apart, "the controls")):
+        if suspects := [name for name, flagged in flags.items() if flagged]:
+            survey.warn(
+                f"{series(suspects)}: agrees with {words} only at chance, so its items are "
+                "possibly misordered. Save item ids with each run to be sure."
+            )

@@ -6,22 +6,25 @@ import re
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from analysis.text import natural
-
 CONTROL_NAMES = ("control", "ctrl", "baseline", "lam0")
 FIELDS = ("group", "condition", "seed", "checkpoint", "site", "slice")
 _MARKS = "-_. /"
 
 
-def _token(words: str, joint: str = "[-_= ]?") -> re.Pattern[str]:
-    return re.compile(rf"(?<![^-_. /])(?:{words}){joint}([0-9]{{1,18}})(?![^-_. /])", re.IGNORECASE)
+def _token(words: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![^-_. /])(?:{words})[-_= ]?([0-9]{{1,18}})(?![^-_. /])", re.IGNORECASE)
 
 
 _SEEDS = (_token("seed|s"), _token("run|rep"), re.compile(r"^([0-9]{1,18})$"))
 _STEP = _token("global_step|step|checkpoint|ckpt|epoch|iter")
+_LOOSE_SEED = re.compile(r"(?<=[-_])([0-9]{1,18})$")
 _LAYERS = (
-    _token("layers?|blocks?|hidden(?:_states?)?|slice|h|l", "[-_. /]?"),
-    re.compile(r"(?<![^./])(?<![0-9]\.)[0-9]+(?![^./])"),
+    re.compile(
+        r"(?<![^-_. /])(?:layers?|blocks?|hidden(?:_states?)?|slice|arr|h|l)[-_. /]?"
+        r"[0-9]{1,4}(?:\.[0-9]{1,3})?(?![^-_. /])",
+        re.IGNORECASE,
+    ),
+    re.compile(r"(?<![^./])(?<![0-9]\.)[0-9]{1,3}(?![^./])"),
 )
 _DOSE = re.compile(r"(?:lam|lambda|λ)[-_=]?([0-9]*\.?[0-9]+(?:e-?[0-9]{1,2})?)", re.IGNORECASE)
 _EMBEDDING = re.compile(r"emb(?:ed(?:dings?|s)?)?", re.IGNORECASE)
@@ -43,8 +46,11 @@ def _without(text: str, match: re.Match[str]) -> str:
     return (before + after).strip(_MARKS)
 
 
-def place_of(name: str) -> Place | None:
+def place_of(name: str, *, loose: bool = False, steps_first: bool = False) -> Place | None:
     """The condition is what comes just before the seed. It is "" if nothing does.
+
+    With `loose`, a trailing number is a seed. With `steps_first`, a step that stands before the
+    seed in one name is a checkpoint, rather than part of the condition.
 
     >>> place_of("states/exp/lam0.1_seed42.pt")[:3]
     (('states', 'exp'), 'lam0.1', 42)
@@ -54,10 +60,13 @@ def place_of(name: str) -> Place | None:
     path = PurePosixPath(name)
     parts, checkpoint = [], None
     for part in (*path.parent.parts, path.stem):
-        if step := _STEP.search(part):
+        while True:
+            seed = None if steps_first else _SEEDS[0].search(part)
+            if not (step := _STEP.search(part, seed.end() if seed else 0)):
+                break
             part, checkpoint = _without(part, step), int(step[1])
         parts += [part] if part else []
-    for pattern in _SEEDS:
+    for pattern in (*_SEEDS, *[_LOOSE_SEED] * loose):
         found = [(n, match) for n, part in enumerate(parts) for match in pattern.finditer(part)]
         if found:
             # A bare number further down is more likely a layer.
@@ -73,6 +82,15 @@ def place_of(name: str) -> Place | None:
     return None
 
 
+def places_of(names: list[str]) -> list[Place | None]:
+    """The first way of reading the paths that finds a usual control, or else the strictest."""
+    for loose, steps_first in ((False, False), (False, True), (True, True)):
+        places = [place_of(name, loose=loose, steps_first=steps_first) for name in names]
+        if any(place and is_usual_control(place.condition) for place in places):
+            return places
+    return [place_of(name) for name in names]
+
+
 def compile_pattern(pattern: str) -> re.Pattern[str]:
     """`{field}` stands for part of a name, and so does `*`. Raises ValueError if it is unsound."""
     pieces, seen = [], set()
@@ -81,11 +99,11 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
         if number % 2 == 0:
             pieces.append(re.escape(piece))
         elif piece.startswith("*"):
-            pieces.append("[^/]*")
+            pieces.append("[^/]*?")
         elif field not in FIELDS:
             raise ValueError(f"{piece} is not one of {', '.join(FIELDS)}")
         else:
-            text = "[0-9]{1,18}" if field in ("seed", "checkpoint") else "[^/]+"
+            text = "(?<![0-9])[0-9]{1,18}" if field in ("seed", "checkpoint") else "[^/]+"
             pieces.append(f"(?P={field})" if field in seen else f"(?P<{field}>{text})")
             seen.add(field)
     if not {"condition", "seed"} <= seen:
@@ -127,7 +145,10 @@ def by_depth(slices: list[str]) -> list[str]:
     kinds = {re.sub("[0-9]+", "", name) for name in slices if not is_embedding(name)}
     if len(kinds) > 1:
         return slices
-    return sorted(slices, key=lambda name: (not is_embedding(name), natural(name)))
+    return sorted(
+        slices,
+        key=lambda name: (not is_embedding(name), [*map(int, re.findall("[0-9]{1,18}", name))]),
+    )
 
 
 def dose(condition: str) -> float | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
@@ -15,9 +16,9 @@ from analysis.study.formats.planes import Plane
 from analysis.study.manifest import MANIFEST, Manifest
 from analysis.study.naming import Place
 from analysis.study.run_file import RunFile
+from analysis.text import series
 
 UNNAMED_SITE = "states"
-_UNNAMED_KEYS = ("", "arr_0")
 
 
 class Entry(NamedTuple):
@@ -25,6 +26,7 @@ class Entry(NamedTuple):
     condition: str
     seed: int
     cells: Mapping[Cell, Plane]
+    item_ids: tuple[str, ...] | None
 
 
 def group_files(
@@ -34,6 +36,8 @@ def group_files(
     faults: list[InputError],
 ) -> dict[str, list[Entry]]:
     """Entries by group. A file with no `Place` is Seedband's own, and says where it belongs."""
+    beside = {PurePosixPath(f.name).parent: f.item_ids for f, _ in found if not f.size}
+    found = [(file, place) for file, place in found if file.size]
     placed = _with_conditions([(file, place or _own_place(file)) for file, place in found], study)
     # Folders that every group lies in, such as `states/`, are not part of any group's name.
     shared = len(os.path.commonprefix([place.folders[:-1] for _, place in placed]))  # noqa: RUF071
@@ -41,6 +45,12 @@ def group_files(
     for _, place in placed:
         stems[place[:4]].add(naming.site_and_layer(place.rest)[0])
     several = any(len(own) > 1 for own in stems.values())
+    kinds = dict.fromkeys(
+        re.sub("[0-9]+", "#", stem) for own in stems.values() for stem in own if stem
+    )
+    if len(kinds) > 1 and not several and not manifest.files.pattern:
+        problem = f"runs' files are named {series(kinds, most=3)}, and are compared as one site"
+        faults.append(InputError(study, problem, "Check that they hold the same items and layer."))
 
     groups: dict[str, list[Entry]] = defaultdict(list)
     for file, place in placed:
@@ -52,7 +62,10 @@ def group_files(
         except InputError as error:
             faults.append(error)
             continue
-        entry = Entry(file, place.condition, place.seed, cells)
+        ids = next(
+            (beside[above] for above in PurePosixPath(file.name).parents if above in beside), None
+        )
+        entry = Entry(file, place.condition, place.seed, cells, file.item_ids or ids)
         own = "/".join(place.folders[shared:])
         for group in [own] if own else _listed_in(place.condition, manifest) or [study]:
             groups[group].append(entry)
@@ -81,7 +94,7 @@ def _with_conditions(
     follows = any(map(naming.is_usual_control, firsts))
     result = []
     for (file, place), first in zip(placed, firsts, strict=True):
-        if first and (follows or not place.condition) and naming.site_and_layer(first)[1] is None:
+        if first and (follows or (not place.condition and naming.site_and_layer(first)[1] is None)):
             folders = (*place.folders, place.condition) if place.condition else place.folders
             place = place._replace(
                 folders=folders, condition=first, rest=place.rest.partition("/")[2]
@@ -115,10 +128,11 @@ def _cells(file: RunFile, place: Place, manifest: Manifest, *, by_file: bool) ->
 
 def _named(file: RunFile, stem: str, depth: str | None) -> Iterator[tuple[str, str | None, Plane]]:
     for key, planes in file.arrays.items():
-        own, layer = (
-            (key, depth) if depth else naming.site_and_layer("" if key in _UNNAMED_KEYS else key)
-        )
-        site = "/".join(part for part in (stem, own) if part not in _UNNAMED_KEYS) or UNNAMED_SITE
+        unnamed = key == "arr_0" and len(file.arrays) == 1  # As np.savez calls its one argument.
+        own, layer = ("" if unnamed else key), depth
+        if depth is None:
+            own, layer = naming.site_and_layer(own)
+        site = "/".join(filter(None, (stem, own))) or UNNAMED_SITE
         if not isinstance(planes, list):
             yield site, layer, planes
         elif layer is None:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 import threading
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -17,20 +16,15 @@ from cachetools import LRUCache
 
 from analysis.errors import InputError
 from analysis.files import Roots, Stamp, reading, regular_file
+from analysis.study import roles
 from analysis.study.formats import FORMATS
-from analysis.study.formats.contents import ID_KEYS, PICKLED, Cell, Contents, States, unusable_ids
+from analysis.study.formats.contents import PICKLED, Cell, Contents, States, unusable_ids
 from analysis.study.formats.planes import Plane, own_plane, planes
 from analysis.study.limits import MAX_CELLS, MAX_ITEMS, MAX_VALUES, check_count
 from analysis.study.manifest import Files
 from analysis.text import composed
 
 REMEMBERED_CELLS = 400_000
-_MASKS = ("attention_mask", "mask")
-_NOT_STATES = re.compile(
-    r"(?:^|[./])(?:weight|bias|exp_avg(?:_sq)?|momentum_buffer|(?:attention_)?mask|labels?|targets?"
-    r"|(?:input|token_type|position)_ids)$",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,45 +69,58 @@ _opened: LRUCache[object, RunFile] = LRUCache(
 _opened_lock = threading.Lock()
 
 
-def open_run_file(path: Path, name: str, files: Files, roots: Roots) -> RunFile:
-    """Index a file, or reuse the index and digests of the same version of it."""
+def open_run_file(path: Path, name: str, files: Files, roots: Roots, hint: str) -> RunFile:
+    """Index a file, or reuse the index and digests of the same version of it.
+
+    `hint` is the part of its path that may say what it holds.
+    """
     form = FORMATS[path.suffix.lower()]
     with reading(name, form.kind):
         stamp = Stamp.of(regular_file(path, name, roots))
         settled = stamp.settled
         with _opened_lock:
-            known = _opened.get((name, stamp, files))
-        file = known or _arrange(name, stamp, form.kind, form.index(stamp.path, name), files)
+            known = _opened.get((name, stamp, files, hint))
+        file = known or _arrange(name, stamp, form.kind, form.index(stamp.path, name), files, hint)
     if settled and not known:
         with _opened_lock:
-            _opened[name, stamp, files] = file
+            _opened[name, stamp, files, hint] = file
     return file
 
 
-def _arrange(name: str, stamp: Stamp, kind: str, contents: Contents, files: Files) -> RunFile:
+def _arrange(
+    name: str, stamp: Stamp, kind: str, contents: Contents, files: Files, hint: str
+) -> RunFile:
     faults: list[InputError] = []
-    ignored: list[InputError] = []
+    ignored = [InputError(name, f"'{key}' is not read as states") for key in contents.ignored]
+    if roles.IDS.fullmatch(PurePosixPath(name).stem):  # The ids of the files beside it.
+        contents = Contents(
+            {key or "ids": array for key, array in contents.arrays.items()},
+            {key or "ids": why for key, why in contents.skipped.items()},
+        )
     for key, why in contents.skipped.items():
-        if key.lower() in ID_KEYS:
+        if roles.IDS.fullmatch(key):
             raise unusable_ids(name, key)
         problem = f"'{key}' is skipped, as {why}" if key else why
         (ignored if why == PICKLED else faults).append(InputError(name, problem))
-    stored = {key: array for key, array in contents.arrays.items() if key.lower() not in ID_KEYS}
-    mask = next((array for key, array in stored.items() if key.lower() in _MASKS), None)
+    stored = {key: array for key, array in contents.arrays.items() if not roles.IDS.fullmatch(key)}
+    mask = next((array for key, array in stored.items() if roles.MASK.fullmatch(key)), None)
     arrays = {}
     for key, array in stored.items():
         wanted = (
             any(fnmatchcase(key, glob) for glob in files.keys)
             if files.keys and key
-            else not _NOT_STATES.search(key)
+            else not roles.NOT_STATES.fullmatch(key)
         )
         try:
             if wanted and (
-                found := planes(name, key, array, files, alone=len(stored) == 1, mask=mask)
+                found := planes(
+                    name, key, array, files, hint=hint, alone=len(stored) == 1, mask=mask
+                )
             ):
                 arrays[key] = found
             elif array.shape:
-                ignored.append(InputError(name, f"'{key}' is not read as states"))
+                what = f"'{key}'" if key else f"its array of shape {array.shape}"
+                ignored.append(InputError(name, f"{what} is not read as states"))
         except InputError as error:
             faults.append(error)
     cells = {cell: own_plane(name, str(cell), locate) for cell, locate in contents.cells.items()}
@@ -133,7 +140,7 @@ def _arrange(name: str, stamp: Stamp, kind: str, contents: Contents, files: File
 
 
 def _item_ids(name: str, contents: Contents) -> tuple[str, ...] | None:
-    key = next((key for key in contents.arrays if key.lower() in ID_KEYS), None)
+    key = next((key for key in contents.arrays if roles.IDS.fullmatch(key)), None)
     if key is None:
         return None
     stored = contents.arrays[key]

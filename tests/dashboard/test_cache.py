@@ -13,7 +13,7 @@ from dashboard.cache import DEFAULT_BYTES, PairCache
 from tests.analysis.study.test_loading import Trap
 from tests.studies import make_states, write_npz
 
-IDS = {"ids": np.arange(24)}
+IDS = {"ids": np.arange(100, 124)}
 
 
 @pytest.fixture

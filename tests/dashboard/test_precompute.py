@@ -25,7 +25,7 @@ def assert_complete(folder, cache_folder):
 
 
 def with_ids(runs):
-    return {label: sites | {"ids": np.arange(24)} for label, sites in runs.items()}
+    return {label: sites | {"ids": np.arange(100, 124)} for label, sites in runs.items()}
 
 
 def test_killed_midway_it_leaves_a_sound_cache_and_resumes(tmp_path, capsys):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 from analysis.errors import InputError
 
 RECENT_BYTES = 256 * 2**20
-ID_KEYS = ("item_ids", "item_id", "ids")
 BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 
 States = NDArray[Any]
@@ -66,13 +65,15 @@ class Stored:
 
 @dataclass(frozen=True)
 class Contents:
-    """`arrays` are by key; "" is a file's one unnamed array. `skipped` members cannot be used.
+    """`arrays` are by key; "" is a file's one unnamed array. `skipped` members cannot be used,
+    and `ignored` ones are not states.
 
     Seedband's own format says where each array belongs, and so has `cells` and the rest instead.
     """
 
     arrays: Mapping[str, Stored] = field(default_factory=dict)
     skipped: Mapping[str, str] = field(default_factory=dict)
+    ignored: Sequence[str] = ()
     cells: Mapping[Cell, Callable[[], Stored]] = field(default_factory=dict)
     condition: str | None = None
     seed: int | None = None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -11,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from analysis.errors import InputError
+from analysis.study import roles
 from analysis.study.formats.contents import States, Stored, recent
 from analysis.study.limits import MAX_SLICES, MAX_VALUES, check_count, check_states
 from analysis.study.manifest import MANIFEST, Files
@@ -19,12 +19,6 @@ from analysis.study.measures.given import as_distances, condensed_items, if_dist
 USUAL_AXES = {2: ("items", "width"), 3: ("slices", "items", "width")}
 # A smaller stack is read whole and kept, which is quicker than a slice at a time.
 WHOLE_BYTES = 4 * 2**20
-_NAMED_DISTANCES = re.compile(
-    r"(?<![a-z])(?:rdms?|dists?|distances?|dissim[a-z]*)(?![a-z])", re.IGNORECASE
-)
-_NAMED_SIMILARITIES = re.compile(
-    r"(?<![a-z])(?:rsms?|sims?|similarit[a-z]*)(?![a-z])", re.IGNORECASE
-)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -49,31 +43,42 @@ def own_plane(name: str, what: str, locate: Callable[[], Stored]) -> Plane:
 
 
 def planes(
-    name: str, key: str, stored: Stored, files: Files, *, alone: bool, mask: Stored | None
+    name: str,
+    key: str,
+    stored: Stored,
+    files: Files,
+    *,
+    hint: str,
+    alone: bool,
+    mask: Stored | None,
 ) -> list[Plane] | Plane | None:
     """A list for a stack, one plane for a single matrix, and None for what is not states.
 
-    `alone` is whether the file holds nothing else, and `mask` its attention mask.
+    `hint` is what the path says of the content, `alone` whether the file holds nothing else, and
+    `mask` its attention mask.
     """
     what = f"'{key}'" if key else "its array"
-    label = f"{name.rpartition('/')[2]} {key}"
-    given = files.distances or bool(_NAMED_DISTANCES.search(label))
+    label = f"{hint} {key}"
     dtype = np.dtype(np.float32) if stored.is_bfloat16 else stored.dtype
     shape = stored.shape
-    if len(shape) == 1 and alone and dtype.kind == "f":
-        given = True
+    fits = bool(shape) and (shape[-2:] == shape[-1:] * 2 or condensed_items(shape[-1]) is not None)
+    hinted = roles.DISTANCES.fullmatch(label) or (len(shape) == 1 and alone and dtype.kind == "f")
+    given = files.distances or bool(fits and hinted)
     if not shape or dtype.kind not in "fiuc" or (len(shape) == 1 and not given):
         return None
     if given and (len(shape) == 1 or shape[-1] != shape[-2]):
-        if _NAMED_SIMILARITIES.search(label):
+        if roles.SIMILARITIES.fullmatch(label):
             raise InputError(name, f"{what} is named as similarities, not distances")
         return _condensed(name, what, stored, dtype)
 
     axes = files.axes_for(len(shape)) or USUAL_AXES.get(len(shape))
-    if axes is None:
+    by_token = mask is not None and len(shape) == 3 and shape[:2] == mask.shape
+    if axes is None or (by_token and not files.axes_for(3)):
         example = " ".join(["items", *["tokens"] * (len(shape) - 2), "width"])
-        fix = f'Name its axes under [files] in {MANIFEST}, such as axes = "{example}".'
-        raise InputError(name, f"{what} has shape {shape}", fix)
+        fix = f'Name its axes under [files] in {MANIFEST}, such as axes = "{example}", with a pool.'
+        raise InputError(
+            name, f"{what} has shape {shape}" + ", like the attention mask" * by_token, fix
+        )
     size = dict(zip(axes, shape, strict=True))
     pooled = [n for n, axis in enumerate(axes) if axis not in USUAL_AXES[3]]
     if pooled and files.pool is None:

@@ -14,12 +14,22 @@ import numpy as np
 
 from analysis.arrays import as_array
 from analysis.errors import InputError
-from analysis.study.formats.contents import ID_KEYS, PICKLED, Contents, States, Stored, held
+from analysis.study import roles
+from analysis.study.formats.contents import PICKLED, Contents, States, Stored, held
 from analysis.study.limits import MAX_CELLS, check_count
 
 # A larger file is mapped, so that reading one layer does not read them all.
 _WHOLE_BYTES = 8 * 2**20
 _allowing = threading.Lock()
+_DTYPES = [kind for kind in vars(np.dtypes).values() if isinstance(kind, type)]
+# What rebuilds plain data: NumPy's arrays, and a defaultdict as a dict.
+_STAND_INS: dict[str, Any] = {
+    "numpy.core.multiarray._reconstruct": np.empty(0).__reduce__()[0],
+    "numpy._core.multiarray._reconstruct": np.empty(0).__reduce__()[0],
+    "numpy.ndarray": np.ndarray,
+    "numpy.dtype": np.dtype,
+    "collections.defaultdict": lambda *factory: {},
+}
 
 
 class _Inert:
@@ -40,6 +50,11 @@ def index(path: Path, name: str) -> Contents:
             skipped[key] = PICKLED
         elif isinstance(value, list | tuple):
             arrays[key] = held(np.array([str(item) for item in value]))
+        elif isinstance(value, np.ndarray):
+            if value.dtype.hasobject:
+                skipped[key] = PICKLED
+            else:
+                arrays[key] = Stored(value.shape, value.dtype, partial(_read, path, name, key))
         elif hasattr(value, "detach"):
             read = partial(_read, path, name, key)
             arrays[key] = Stored(tuple(value.shape), as_array(value.new_empty(0)).dtype, read, read)
@@ -56,10 +71,8 @@ def _load(path: Path, name: str) -> Any:
     modern = zipfile.is_zipfile(path)
     refused = torch.serialization.get_unsafe_globals_in_checkpoint(path) if modern else []
     # The list of what is allowed belongs to the whole process.
-    with (
-        _allowing,
-        torch.serialization.safe_globals([(type("Inert", (_Inert,), {}), n) for n in refused]),
-    ):
+    allowed = [(_STAND_INS.get(own) or type("Inert", (_Inert,), {}), own) for own in refused]
+    with _allowing, torch.serialization.safe_globals([*allowed, *_DTYPES]):
         mapped = modern and path.stat().st_size > _WHOLE_BYTES
         try:
             return torch.load(path, map_location="cpu", weights_only=True, mmap=mapped)
@@ -72,8 +85,14 @@ def _load(path: Path, name: str) -> Any:
 
 
 def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
-    """Nested dicts and lists, flattened. A list of item ids stays whole."""
-    if isinstance(value, Mapping | list | tuple) and key.lower() not in ID_KEYS:
+    """Nested dicts and lists, flattened. A list of ids, or of a vector per item, stays whole."""
+    if (
+        isinstance(value, list | tuple)
+        and len({getattr(v, "shape", ()) for v in value}) == 1
+        and getattr(value[0], "ndim", 0) == 1
+    ):
+        yield key, np.stack([as_array(vector) for vector in value])
+    elif isinstance(value, Mapping | list | tuple) and not roles.IDS.fullmatch(key):
         for own, child in value.items() if isinstance(value, Mapping) else enumerate(value):
             if not isinstance(child, str | int | float | None):
                 yield from _leaves(child, f"{key}/{own}" if key else str(own))

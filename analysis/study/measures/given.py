@@ -41,7 +41,7 @@ def as_distances(matrix: ArrayLike, name: str = "distances") -> GivenDistances:
         square = np.zeros((items, items), values.dtype)
         square[~np.tri(items, dtype=bool)] = values
         values = square + square.T
-    if not _is_symmetric(values):
+    if not _is_symmetric(values := _mirrored(values)):
         raise InputError(name, "it is offered as distances, but is not a symmetric square matrix")
     slack = _SLACK * _largest(values)
     if (np.abs(values.diagonal()) > slack).any() or (values < -slack).any():
@@ -55,10 +55,25 @@ def as_distances(matrix: ArrayLike, name: str = "distances") -> GivenDistances:
 
 
 def if_distances(matrix: NDArray[Any], name: str) -> NDArray[Any]:
-    """A symmetric square matrix cannot be states, unless it is constant."""
-    if len(matrix) < 3 or not _is_symmetric(matrix) or not (matrix[0] != matrix[-1]).any():
+    """A symmetric square matrix cannot be states, unless it is constant; nor can half of one."""
+    if len(matrix) < 3 or not (matrix[0] != matrix[-1]).any():
         return matrix
-    return matrix if np.isnan(matrix).all() else as_distances(matrix, name)
+    whole = _mirrored(matrix)
+    return (
+        as_distances(whole, name) if _is_symmetric(whole) and np.isfinite(whole).any() else matrix
+    )
+
+
+def _mirrored(values: NDArray[Any]) -> NDArray[Any]:
+    """A square matrix with only one triangle filled in, completed."""
+    if values.ndim != 2 or not 2 < values.shape[0] == values.shape[1]:
+        return values
+    for half in (values, values.T):
+        if not np.nan_to_num(half[-1]).any():
+            upper = np.triu(half, 1)
+            if not np.nan_to_num(np.tril(half)).any() and (upper[0, 1:] > 0).any():
+                return upper + upper.T
+    return values
 
 
 def _largest(values: NDArray[Any]) -> float:

@@ -19,7 +19,7 @@ def answer(results: Results) -> list[Any]:
             view.describe(
                 view.measure.title,
                 counted(len(view.runs), "run"),
-                *(counted(n, "item") for n in remarks.items[:1]),
+                *(counted(n, "item") for n in remarks.items * (len(remarks.items) == 1)),
             ),
             className="eyebrow",
         ),

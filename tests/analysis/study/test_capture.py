@@ -86,3 +86,27 @@ def test_a_hugging_face_model_needs_no_layer_names_and_padding_counts_for_nothin
         ]
     assert_allclose(states(path, "mean", "layer 2"), [x.mean(0) for x in alone], atol=1e-5)
     assert_allclose(states(path, "last", "layer 2"), [x[-1] for x in alone], atol=1e-5)
+
+
+class Swap(nn.Module):
+    def __init__(self, *axes):
+        super().__init__()
+        self.axes = axes
+
+    def forward(self, x):
+        return x.permute(*self.axes)
+
+
+def test_channels_are_found_wherever_they_are(tmp_path):
+    image = nn.Sequential(nn.Conv2d(3, 24, 1), Swap(0, 2, 3, 1), nn.LayerNorm(24), nn.GELU())
+    other = capture(image, torch.randn(9, 3, 7, 7), tmp_path / "b" / "run.h5", layers="3", **RUN)
+    assert states(other, "mean", "3").shape == (9, 24)
+    line = nn.Sequential(nn.Conv1d(3, 8, 3), nn.ReLU())
+    path = capture(line, torch.randn(9, 3, 50), tmp_path / "c" / "run.h5", layers="1", **RUN)
+    assert states(path, "mean", "1").shape == (9, 8)
+
+
+def test_a_layer_with_time_first_is_refused_even_if_it_matches_the_batch(tmp_path):
+    model = nn.Sequential(Swap(1, 0, 2), nn.LSTM(3, 5))
+    with pytest.raises(InputError, match="first axis must be the batch"):
+        capture(model, torch.randn(8, 4, 3), tmp_path / "run.h5", layers="1", **RUN)

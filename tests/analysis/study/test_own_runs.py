@@ -4,6 +4,7 @@ import argparse
 import shutil
 import sys
 import tomllib
+from collections import defaultdict
 
 import h5py
 import ml_dtypes
@@ -371,3 +372,93 @@ def test_a_tiny_file_that_declares_terabytes(folder, suffix):
         path.write_bytes(len(header).to_bytes(8, "little") + header)
     assert f"control-s9.{suffix}" in warnings_of(folder)
     assert dots(folder)["run"].nunique() == 8
+
+
+def test_a_csvs_named_ids_beat_its_row_numbers_and_its_metadata_are_no_coordinates(tmp_path):
+    table = pd.DataFrame(STACK[0]).add_prefix("f").assign(sample_id=range(500, 514), y=9000)
+    table.to_csv(tmp_path / "control-s0.csv")
+    table[::-1].reset_index(drop=True).to_csv(tmp_path / "new-s1.csv")
+    study = load_study(tmp_path)
+    for run in study.runs:
+        assert_allclose(run.states("states", "0"), STACK[0])
+    assert "'y' is not read as states" in " ".join(map(str, study.ignored))
+
+
+def test_ids_in_a_file_of_their_own(tmp_path):
+    for seed, order in enumerate((np.arange(14), np.arange(14)[::-1])):
+        save(tmp_path / "control" / str(seed) / "layer1.npy", STACK[0, order])
+        save(tmp_path / "control" / str(seed) / "item_ids.npy", order)
+    for run in load_study(tmp_path).runs:
+        assert_array_equal(run.states("states", "layer1"), STACK[0])
+
+
+def test_a_whole_condition_in_another_order_is_flagged(tmp_path):
+    runs = make_states(items=60, effect=0)
+    runs |= {k: {s: x[:, ::-1] for s, x in own.items()} for k, own in runs.items() if "lam" in k}
+    assert warnings_of(write_npz(tmp_path, runs)).startswith(
+        "lam0.1: agrees with the controls only at"
+    )
+
+
+def test_tokens_are_not_taken_for_items_when_a_mask_shows_otherwise(tmp_path):
+    save(tmp_path / "control-s0.npz", {"hidden": STACK, "attention_mask": np.ones((3, 14))})
+    with pytest.raises(InputError, match=r"like the attention mask.*items tokens width"):
+        load_study(tmp_path)
+
+
+def test_other_forms_of_distances(tmp_path, capsys):
+    whole, names = squareform(pdist(STACK[0])), [f"w{n}" for n in range(14)]
+    save(tmp_path / "rdms" / "control-s0.npy", np.triu(whole))
+    save(tmp_path / "rdms" / "control-s1.npy", np.where(np.tri(14, k=-1), whole, np.nan))
+    save(tmp_path / "rdms" / "control-s2.npy", np.stack([pdist(STACK[0])] * 2))
+    pd.DataFrame(whole, names, names[:]).iloc[:, ::-1].to_csv(tmp_path / "rdms" / "control-s3.csv")
+    for run in load_study(tmp_path).runs:
+        assert_allclose(run.states("states", "0"), whole)
+    main(["inspect", str(tmp_path)])
+    assert "given as distances" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("names", "labels", "cells"),
+    [
+        (
+            ["control-s0", "ft_epoch3-s0", "ft_epoch10-s0"],
+            ["control-s0", "ft_epoch3-s0", "ft_epoch10-s0"],
+            {None: ["0"]},
+        ),
+        (["control_step5_s0", "control_step9_s0"], ["control-s0"], {5: ["0"], 9: ["0"]}),
+        (["control/s0/epoch=1-step=1500"], ["control-s0"], {1500: ["0"]}),
+        (["seed0/baseline", "seed0/l1"], ["baseline-s0", "l1-s0"], {None: ["0"]}),
+        (["control_12", "dist_shift_3"], ["control-s12", "dist_shift-s3"], {None: ["0"]}),
+        (
+            ["control/seed0_20240100/x", "control/seed1_20240107/x"],
+            ["control-s0", "control-s1"],
+            {None: ["0"]},
+        ),
+        (
+            ["control/0/layer1.10", "control/0/layer1.2"],
+            ["control-s0"],
+            {None: ["layer1.2", "layer1.10"]},
+        ),
+    ],
+)
+def test_names_that_could_be_misread(tmp_path, names, labels, cells):
+    for name in names:
+        save(tmp_path / f"{name}.npy", np.c_[STACK[0], STACK[1, :, 0]])
+    study = load_study(tmp_path)
+    assert ([run.label for run in study.runs], study.warnings) == (labels, ())
+    assert study.groups[0].layout == {step: {"states": own} for step, own in cells.items()}
+
+
+def test_differently_named_files_are_not_paired_silently(tmp_path):
+    save(tmp_path / "control" / "0" / "train_acts.npy", STACK[0])
+    save(tmp_path / "new" / "0" / "test_acts.npy", STACK[1])
+    assert "train_acts and test_acts" in warnings_of(tmp_path)
+
+
+def test_what_people_put_in_pytorch_files(tmp_path):
+    torch = pytest.importorskip("torch")
+    content = defaultdict(list, array=STACK[0], vectors=list(torch.tensor(STACK[0])))
+    torch.save(content, tmp_path / "control-s0.pt")
+    for site in content:
+        assert_array_equal(only_run(tmp_path).states(site, "0"), STACK[0])
