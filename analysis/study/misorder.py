@@ -8,26 +8,42 @@ import numpy as np
 
 from analysis.errors import InputError
 from analysis.study.chance import SHUFFLES, shuffled
-from analysis.study.formats.contents import Cell
-from analysis.study.measures import MEASURES
+from analysis.study.formats.contents import Cell, States
+from analysis.study.measures import MEASURES, sampled_rows
+from analysis.study.measures.given import take_items
 from analysis.study.model import Run
+from analysis.study.pairs import Member, PairProvider, PairRequest
 from analysis.study.survey import Survey
 from analysis.study.variants import FULL
 from analysis.text import series
 
 # Beyond this many times the best that a shuffled run manages, agreement is not chance.
 _MARGIN = 2
+_ITEMS = 256
 
 
-def flag_misordered(survey: Survey, cells: Sequence[tuple[Cell, list[Run]]]) -> None:
+def _sampled(member: Member) -> Member:
+    def load() -> States:
+        states = member.load()
+        return take_items(states, sampled_rows(len(states), _ITEMS))
+
+    return Member(f"{member.key} sampled {_ITEMS}", load)
+
+
+def flag_misordered(
+    survey: Survey, provider: PairProvider, cells: Sequence[tuple[Cell, list[Run]]]
+) -> None:
     """Warn of runs and conditions that meet the rest only at chance, in the first and last cell."""
     testable = [(cell, runs) for cell, runs in cells if len(runs) >= 3]
     control, alone, apart = survey.view.group.control, dict[str, bool](), dict[str, bool]()
     for cell, runs in dict([*testable[:1], *testable[-1:]]).items():
-        others = [shuffled(survey.member(runs[n], cell, FULL), n) for n in range(SHUFFLES)]
+        members = [_sampled(survey.member(run, cell, FULL)) for run in runs]
+        members += [shuffled(members[n], n) for n in range(SHUFFLES)]
         wanted = ~np.eye(len(runs) + SHUFFLES, dtype=bool)
         try:
-            matrix = survey.quiet_pairs(runs, cell, wanted, MEASURES["rsa"], others)
+            matrix = provider(
+                PairRequest(MEASURES["rsa"], tuple(members), wanted, f"{cell!r} order")
+            )
         except InputError:  # A file has changed, which the readings have already said.
             return
         defined = np.flatnonzero(np.isfinite(matrix.diagonal()[: len(runs)])).tolist()

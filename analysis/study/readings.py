@@ -136,7 +136,7 @@ def read_study(view: View, provider: PairProvider = compute_pairs) -> Readings:
                 full_gaps = np.where(np.array(summary["gap_low"]) > ROUNDING, gaps, np.nan)
 
     if view.group.by_position and not view.only:
-        flag_misordered(survey, measured)
+        flag_misordered(survey, provider, measured)
     verdicts = {row: found for own in samples.values() for row, found in judge(own).items()}
     judged = pd.DataFrame([verdicts.get(row, Verdict()) for row in range(len(conditions))])
     judged["seeds_needed"] = judged["seeds_needed"].astype("Int64")

@@ -105,10 +105,12 @@ class Survey:
     ) -> NDArray[np.float64]:
         """The wanted pairs among `runs` and then `others`."""
         measure = measure or self.view.measure
+        members = (*(self.member(run, cell, variant) for run in runs), *others)
+        topic = repr((cell, variant.name, len(others)))
         try:
-            matrix = self.quiet_pairs(runs, cell, wanted, measure, others, variant)
+            matrix = self._provider(PairRequest(measure, members, wanted | wanted.T, topic))
             for number in np.flatnonzero(np.isnan(matrix.diagonal()[: len(runs)])).tolist():
-                why = why_undefined(self.member(runs[number], cell, variant), measure)
+                why = why_undefined(members[number], measure)
                 self.leave_out(
                     runs[number], cell, why if variant is FULL else f"{variant.phrase}, {why}"
                 )
@@ -116,20 +118,6 @@ class Survey:
             self.warn(error)
             return np.full(wanted.shape, np.nan)
         return matrix
-
-    def quiet_pairs(
-        self,
-        runs: Sequence[Run],
-        cell: Cell,
-        wanted: NDArray[np.bool_],
-        measure: Measure,
-        others: Sequence[Member],
-        variant: Variant = FULL,
-    ) -> NDArray[np.float64]:
-        """As `pairs`, without remarking on the runs that are undefined."""
-        members = (*(self.member(run, cell, variant) for run in runs), *others)
-        topic = repr((cell, variant.name, [other.key for other in others]))
-        return self._provider(PairRequest(measure, members, wanted | wanted.T, topic))
 
     def remarks(self) -> Remarks:
         everywhere = set(self.view.cells) - {c for c, why in self._blank.items() if why == CONSTANT}

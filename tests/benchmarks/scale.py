@@ -1,6 +1,5 @@
 """Time and peak memory of `python -m analysis study`, at ten times the usual size each way."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -51,13 +50,20 @@ def write(folder, groups, items, width, sites, slices, checkpoints):
                 )
 
 
+# A child's ru_maxrss starts from its parent's, so the command reports its own high-water mark.
+COMMAND = """
+import re, sys
+from analysis.__main__ import main
+assert main(sys.argv[1:]) == 0
+print(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1], file=sys.stderr)
+"""
+
+
 def measured(*arguments):
     start = time.perf_counter()
-    command = [sys.executable, "-m", "analysis", "study", *arguments, "--checkpoint", "all"]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return f"{shown(time.perf_counter() - start)}, {usage.ru_maxrss / 1024:,.0f} MB"
+    command = [sys.executable, "-c", COMMAND, "study", *arguments, "--checkpoint", "all"]
+    peak = subprocess.run(command, capture_output=True, check=True).stderr
+    return f"{shown(time.perf_counter() - start)}, {int(peak) / 1024:,.0f} MB"
 
 
 def main():

@@ -8,7 +8,6 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import ml_dtypes
 import numpy as np
 from cachetools import LRUCache, cached
 from numpy.typing import NDArray
@@ -16,7 +15,7 @@ from numpy.typing import NDArray
 from analysis.errors import InputError
 
 RECENT_BYTES = 256 * 2**20
-BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
+BFLOAT16 = np.dtype("V2")
 
 States = NDArray[Any]
 
@@ -56,11 +55,13 @@ class Stored:
     @property
     def is_bfloat16(self) -> bool:
         """NumPy and HDF5 have no name for it, so it comes back as two raw bytes."""
-        return self.dtype == BFLOAT16 or (self.dtype.str[1:] == "V2" and not self.dtype.names)
+        return self.dtype == BFLOAT16
 
     def read(self, index: int | None = None) -> States:
         array = self.whole() if index is None or self.part is None else self.part(index)
-        return array.view(BFLOAT16).astype(np.float32) if self.is_bfloat16 else array
+        if self.is_bfloat16:  # It is the top half of a float32.
+            return (array.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
+        return array
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Callable, Iterator
-from functools import partial
+from contextlib import closing
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -27,9 +29,9 @@ def index(path: Path, name: str) -> Contents:
         if _text(file.attrs.get("format")) == FORMAT:
             return _own(file, path, name)
         arrays, skipped = {}, {}
-        for key, group, link in _datasets(file, "", {file.id}):
+        for key in _datasets(file, "", {file.id}):
             try:
-                arrays[key] = _stored(path, _dataset(group, link, name))
+                arrays[key] = _stored(path, file.id, key, name)
             except InputError as error:
                 skipped[key] = error.problem
             check_count(name, len(arrays) + len(skipped), MAX_CELLS, "arrays")
@@ -42,9 +44,10 @@ def _own(file: h5py.File, path: Path, name: str) -> Contents:
         problem = f"it has format version {version}, and this Seedband reads up to {FORMAT_VERSION}"
         raise InputError(name, problem, "Upgrade Seedband.")
 
-    def locate(group: str, link: str) -> Stored:
-        with _open(path) as opened:
-            return _stored(path, _dataset(opened[group], link, name), eager=True)
+    def locate(address: str) -> Stored:
+        # h5py's low-level calls: its objects would cost more than reading a small array does.
+        with closing(h5py.h5f.open(bytes(path), h5py.h5f.ACC_RDONLY, _access())) as opened:
+            return _stored(path, opened, address, name, eager=True)
 
     cells: dict[Cell, Callable[[], Stored]] = {}
     steps = _child(file, "states", name)
@@ -55,10 +58,10 @@ def _own(file: h5py.File, path: Path, name: str) -> Contents:
             check_count(name, len(cells) + len(slices), MAX_CELLS, "cells")
             for layer in slices:
                 cell = Cell(None if step == FINAL else int(step), unquote(site), unquote(layer))
-                cells[cell] = partial(locate, f"states/{step}/{site}", layer)
+                cells[cell] = partial(locate, f"states/{step}/{site}/{layer}")
     has_ids = "item_ids" in list(file)
     return Contents(
-        arrays={"item_ids": _stored(path, _dataset(file, "item_ids", name), eager=True)}
+        arrays={"item_ids": _stored(path, file.id, "item_ids", name, eager=True)}
         if has_ids
         else {},
         cells=cells,
@@ -73,55 +76,62 @@ def _text(value: object) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
+@cache
+def _access() -> Any:
+    """A reader's lock would make a training job's next write fail."""
+    access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    access.set_file_locking(False, ignore_when_disabled=False)
+    return access
+
+
 def _open(path: Path) -> h5py.File:
-    # A reader's lock would make a training job's next write fail.
-    return h5py.File(path, "r", locking=False)
+    return h5py.File(h5py.h5f.open(bytes(path), h5py.h5f.ACC_RDONLY, _access()))
 
 
-def _is_hard(group: h5py.Group, link: str) -> bool:
-    """Soft and external links can lead to other files."""
-    return bool(group.id.links.get_info(link.encode()).type == h5py.h5l.TYPE_HARD)
+def _is_hard(parent: Any, link: str) -> bool:
+    """Soft and external links can lead to other files. `parent` is a low-level id."""
+    return bool(parent.links.get_info(link.encode()).type == h5py.h5l.TYPE_HARD)
 
 
 def _child(group: h5py.Group, link: str, name: str) -> Any:
-    if not _is_hard(group, link):
+    if not _is_hard(group.id, link):
         raise InputError(name, _ELSEWHERE)
     return group[link]
 
 
-def _datasets(
-    group: h5py.Group, prefix: str, seen: set[Any]
-) -> Iterator[tuple[str, h5py.Group, str]]:
+def _datasets(group: h5py.Group, prefix: str, seen: set[Any]) -> Iterator[str]:
     for link in group:
-        child = group[link] if _is_hard(group, link) else None
+        child = group[link] if _is_hard(group.id, link) else None
         if not isinstance(child, h5py.Group | h5py.Datatype):
-            yield prefix + link, group, link
+            yield prefix + link
         elif isinstance(child, h5py.Group) and child.id not in seen:
             seen.add(child.id)
             yield from _datasets(child, f"{prefix}{link}/", seen)
 
 
-def _dataset(group: h5py.Group, link: str, name: str) -> h5py.Dataset:
-    dataset = _child(group, link, name)
-    layout = dataset.id.get_create_plist()
+def _stored(path: Path, file: Any, address: str, name: str, *, eager: bool = False) -> Stored:
+    """The dataset at `address`, whose groups are already known to be hard links."""
+    if not _is_hard(file, address):
+        raise InputError(name, _ELSEWHERE)
+    dataset = h5py.h5d.open(file, address.encode())
+    layout, shape, dtype = dataset.get_create_plist(), dataset.shape or (), dataset.dtype
     if layout.get_external_count() or layout.get_layout() == h5py.h5d.VIRTUAL:
         raise InputError(name, _ELSEWHERE)
     # HDF5 fills in what was never written with zeros, which would pass for states.
-    if dataset.id.get_storage_size() < dataset.nbytes and (
-        dataset.id.get_space_status() != h5py.h5d.SPACE_STATUS_ALLOCATED
+    size = math.prod(shape) * dtype.itemsize
+    if (
+        shape
+        and dataset.get_storage_size() < size
+        and (dataset.get_space_status() != h5py.h5d.SPACE_STATUS_ALLOCATED)
     ):
-        raise InputError(name, f"it declares shape {dataset.shape} but was not fully written")
-    return dataset
-
-
-def _stored(path: Path, dataset: h5py.Dataset, *, eager: bool = False) -> Stored:
-    shape, dtype, address = dataset.shape or (), dataset.dtype, dataset.name
-    if eager and dataset.nbytes <= _EAGER_BYTES:
-        array = np.asarray(dataset[()])
+        raise InputError(name, f"it declares shape {shape} but was not fully written")
+    if eager and 0 < size <= _EAGER_BYTES:
+        array = np.empty(shape, dtype)
+        dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, array)
         return Stored(shape, dtype, lambda: array)
 
     def read(index: int | tuple[()] = ()) -> States:
-        with _open(path) as file:
-            return np.asarray(file[address][index])
+        with _open(path) as opened:
+            return np.asarray(opened[address][index])
 
     return Stored(shape, dtype, read, read)

@@ -41,4 +41,6 @@ def _dtype(code: str) -> np.dtype[Any] | None:
 
 def _read(path: Path, key: str, index: int | None = None) -> States:
     with _open(path) as file:
+        if file.get_slice(key).get_dtype() == "BF16":
+            import ml_dtypes  # noqa: F401  It teaches NumPy the type, and is slow to import.
         return file.get_tensor(key) if index is None else file.get_slice(key)[index : index + 1][0]

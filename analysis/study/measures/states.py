@@ -56,13 +56,14 @@ def dominant_coordinate(states: NDArray[Any]) -> tuple[int, float] | None:
 
     Among only a few coordinates that is no surprise, and is not reported.
     """
-    unit = np.empty((1, *states.shape), np.float32)
-    if isinstance(states, GivenDistances):
+    if isinstance(states, GivenDistances) or states.shape[1] < _MANY_COORDINATES:
         return None
-    if states.shape[1] < _MANY_COORDINATES or not centre([states], unit)[0]:
-        return None
-    shares = np.einsum("ij,ij->j", unit[0], unit[0])
-    return (int(shares.argmax()), float(shares.max())) if shares.max() > 0.5 else None
+    moves = states.astype(np.promote_types(states.dtype, np.float32))
+    moves -= moves[0].copy()
+    moves /= np.abs(moves).max() or 1
+    variances = np.einsum("ij,ij->j", moves, moves) - moves.sum(0) ** 2 / len(moves)
+    share = float(variances.max() / (variances.sum() or 1))
+    return (int(variances.argmax()), share) if share > 0.5 else None
 
 
 def centre(runs: Sequence[NDArray[Any]], out: Floats) -> NDArray[np.bool_]:
