@@ -91,11 +91,11 @@ def compare_runs(
     limits, warnings = thresholds or Thresholds(), list[str]()
     first, second = distinct_runs("A", a, warnings), distinct_runs("B", b, warnings)
     alignment = align_runs(first[0], second[0], align, limits)
-    notes = [alignment.note] * bool(alignment.note)
+    notes = [alignment.note] if alignment.note else []
     if len(first) + len(second) > 2:
         alignment = Alignment("step", alignment.steps)
         notes = ["Each p is for its own delta, with no correction for there being five."]
-        notes += ["With seeds, each run is read whole and unaligned."] * (align != "step")
+        notes += ["With seeds, each run is read whole and unaligned."] if align != "step" else []
     elif are_seeds(first[0], second[0]):
         notes.append(
             "These look like two seeds of one condition, and if so, what fires is seed noise."

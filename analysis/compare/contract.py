@@ -48,6 +48,6 @@ def cautions(
         lengths = "The runs differ in length, and the score grows with the steps it is read over."
         return [
             "If consecutive steps are different prompts, that alone can read as instability.",
-            *[lengths] * (len({run.steps for run in (*a, *b)}) > 1),
+            *([lengths] if len({run.steps for run in (*a, *b)}) > 1 else []),
         ]
     return []

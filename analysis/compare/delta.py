@@ -51,7 +51,8 @@ class Delta:
             f"Path {name}: "
             + series(
                 (
-                    self.rule.shown(one) + f" ({one.detail})" * bool(one.detail and not self.seeded)
+                    self.rule.shown(one)
+                    + (f" ({one.detail})" if one.detail and not self.seeded else "")
                     for one in side
                 ),
                 most=50,

@@ -39,7 +39,7 @@ def scores(timeline: Timeline) -> Chart:
         (k.side, k.run.scalar_source) for k in tracks if k.run.scalar_source in _REPEATS
     )
     repeating = series(dict.fromkeys(side for side, _ in repeats))
-    detail = f"{repeating}: scores repeat" * bool(repeats)
+    detail = f"{repeating}: scores repeat" if repeats else ""
     panels = [parts.lines_panel(timeline, name, lines[name], y=y, detail=detail) for name in shown]
     notes = [
         f"Path {side}'s scores repeat: they are {_REPEATS[source]}." for side, source in repeats
@@ -184,8 +184,11 @@ def failures(timeline: Timeline) -> Chart:
         notes.append("Where failures crowd, the most severe is drawn; the CSV has all.")
     labels = [
         track.side
-        + (f" {track.number + 1 if track.run.seed is None else f's{track.run.seed}'}")
-        * (len(tracks) > 2)
+        + (
+            (f" {track.number + 1 if track.run.seed is None else f's{track.run.seed}'}")
+            if len(tracks) > 2
+            else ""
+        )
         for track in tracks
     ]
     labels = [theme.shorten(label, 9) for label in labels]
@@ -214,7 +217,7 @@ def failures(timeline: Timeline) -> Chart:
             columns=["path", "run", "t", "category", "severity", "description"],
         ),
         legend=ticks
-        + [key("The run fails", mode="markers", marker=_RING | {"color": grey})] * bool(rings),
+        + ([key("The run fails", mode="markers", marker=_RING | {"color": grey})] if rings else []),
         notes=notes,
         panel_width=640,
         panel_height=max(70, 30 * len(tracks) + 10),

@@ -103,7 +103,8 @@ def _seed_panel(comparison: Comparison, delta: Delta) -> Panel:
         y_title=delta.rule.unit,
         y=y,
         shapes=[parts.shading(delta.rule.id, parts.SHARED_EVIDENCE, **whole)]
-        * (delta.status == FIRED),
+        if delta.status == FIRED
+        else [],
     )
 
 

@@ -206,7 +206,7 @@ def _x_axis(panel: Panel, width: float) -> tuple[Spec, int]:
     positions = panel.tick_positions or range(len(labels))
     low, high = panel.x.get("range", (-0.5, len(labels) - 0.5))
     pixels = [(position - low) * width / (high - low) for position in positions]
-    halves = [span / 2 + 2 for span in widths]
+    halves = [max(span / 2 + 2, 11) for span in widths]
     level = max(widths) < 24 or len(_spaced(pixels, halves)) == len(labels)
     shown = _spaced(pixels, halves if level else [10] * len(labels))
     settings = {

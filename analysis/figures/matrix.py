@@ -67,7 +67,7 @@ def run_matrix(matrix: RunMatrix, beside: Sequence[RunMatrix] = ()) -> Chart:
             for edge in edges[1:-1].tolist()
             for a, b in ("xy", "yx")
         ],
-        annotations=[message(sentence(blank))] * (len(labels) < 2),
+        annotations=[message(sentence(blank))] if len(labels) < 2 else [],
     )
     widths = (theme.text_width(t, theme.TICK_SIZE) for t in titles)
     return Chart(

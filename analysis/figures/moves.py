@@ -72,7 +72,8 @@ def items(moves: Moves) -> Chart:
         rows=[[panel(0, "control_"), panel(1, "")]],
         table=lambda: table,
         legend=[key(f"The {len(top)} that moved most", mode="markers", marker=_RING | {"size": 13})]
-        * bool(len(top)),
+        if len(top)
+        else [],
         panel_width=380,
         square=True,
         left_margin=10,
@@ -118,7 +119,9 @@ def distances(moves: Moves) -> Chart:
         "distances are scaled to a root mean square of 1, then averaged.",
         rows=[[panel(0), panel(1)]],
         table=numbers,
-        notes=[f"These are {len(rows)} of the items, chosen at random."] * (len(rows) < count),
+        notes=[f"These are {len(rows)} of the items, chosen at random."]
+        if len(rows) < count
+        else [],
         panel_width=355,
         square=True,
         left_margin=10,
@@ -188,6 +191,6 @@ def _chart(moves: Moves, what: str, *, notes: Sequence[str] = (), **fields: Any)
         name=parts.name(view, what, moves.subject, *moves.cell[1:], moves.variant.name),
         detail=f"{moves.subject} at {moves.cell}, {moves.variant.phrase}",
         context=view.describe(moves.subject, str(moves.cell), moves.variant.phrase),
-        notes=[*notes, *[sampled] * (shown < moves.all_items), *moves.remarks.omissions],
+        notes=[*notes, *([sampled] if shown < moves.all_items else []), *moves.remarks.omissions],
         **fields,
     )

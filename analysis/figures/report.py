@@ -28,7 +28,8 @@ _PAGE = """<!DOCTYPE html>
 <style>
 body {{ max-width: 1040px; margin: 40px auto; padding: 0 16px; background: #fff; color: #1b2230;
   font: 15px/1.55 system-ui, Helvetica, Arial, sans-serif; overflow-wrap: anywhere; }}
-h1 {{ font: 500 28px/1.25 Charter, Cambria, Georgia, serif; margin: 48px 0 12px; }}
+h1 {{ font: 500 28px/1.25 Charter, Cambria, Georgia, serif; margin: 6px 0 12px; }}
+.wide + header {{ margin-top: 64px; }}
 h2 {{ font-size: 17px; margin-top: 36px; }}
 p {{ max-width: 90ch; }}
 header, footer {{ color: #596273; font-size: 13px; }}
@@ -39,7 +40,7 @@ table {{ border-collapse: collapse; font-size: 12px; white-space: nowrap; }}
 th, td {{ padding: 3px 10px 3px 0; border-bottom: 1px solid #e1e4ea; text-align: left; }}
 pre {{ padding: 12px; background: #f6f7f9; font-size: 13px; }}
 summary {{ margin-top: 24px; cursor: pointer; }}
-</style></head><body><header>{title}</header>
+</style></head><body>
 {body}
 <footer>Made with {tool}.</footer>
 <script>{plotly}</script>
@@ -61,7 +62,7 @@ def study_report(groups: Sequence[Results]) -> str:
     for results in groups:
         view, readings = results.view, results.readings
         first, *rest = results.headline
-        body += [_tag("h1", f"{view.group.title}: {first}" if len(groups) > 1 else first)]
+        body += [_tag("header", view.describe(view.measure.title)), _tag("h1", first)]
         body += [_tag("p", text) for text in (*results.preregistered, *rest)]
         body += _warnings(readings.remarks.warnings)
         body += [_figure(chart.name, layout.paper(chart)) for chart in every_chart(results)]

@@ -127,7 +127,7 @@ def dose(readings: Readings) -> Chart:
         ],
         notes=[
             *readings.omissions,
-            *[f"Not shown, for want of a dose: {', '.join(undosed)}."] * bool(undosed),
+            *([f"Not shown, for want of a dose: {', '.join(undosed)}."] if undosed else []),
         ],
         panel_width=max(240, 36 * len(dosed)),
     )
@@ -257,14 +257,14 @@ def _chance_line(levels: np.typing.NDArray[np.float64]) -> Spec:
 
 
 def _banded_keys(readings: Readings) -> list[Spec]:
-    band = [seed_dots.BAND_KEY] * bool(readings.conditions["band_pairs"].any())
+    band = [seed_dots.BAND_KEY] if readings.conditions["band_pairs"].any() else []
     seeds = readings.conditions["seeds"]
     # A row per run that was measured, whether or not it has a control to be set against.
     measured = readings.conditions.loc[seeds.index.repeat(seeds)]
     return [
         *parts.condition_keys(readings.view, measured, "seeds"),
         *band,
-        *[_CHANCE_KEY] * readings.view.chance,
+        *([_CHANCE_KEY] if readings.view.chance else []),
     ]
 
 
@@ -273,7 +273,7 @@ def _band_words(readings: Readings) -> str:
     if not pairs.any():
         return "There is no control band: it needs two controls."
     fewest, most = int(pairs[pairs > 0].min()), int(pairs.max())
-    count = f"{fewest} to " * (fewest < most) + counted(most, "pair")
+    count = (f"{fewest} to " if fewest < most else "") + counted(most, "pair")
     return f"The grey band spans {count} of controls."
 
 

@@ -37,7 +37,7 @@ def condition_keys(view: View, runs: pd.DataFrame, value: str) -> list[Spec]:
     keys = []
     for condition, title in zip(view.conditions, titles, strict=True):
         span = spans.get(condition.name, (0, 0))
-        role = "control, " * (condition is view.group.unusual_control)
+        role = "control, " if condition is view.group.unusual_control else ""
         label = f"{title} ({role}n = {'–'.join(map(str, dict.fromkeys(span)))})"
         keys.append(marker_key(label, condition_style(view.study, view.group, condition)))
     return keys
@@ -145,9 +145,10 @@ def variant_detail(view: View, variant: Variant) -> str:
     return "" if view.variants == (FULL,) else variant.title.lower()
 
 
-def slice_panel_width(view: View) -> int:
+def slice_panel_width(view: View, columns: int | None = None) -> int:
+    """Room for `columns` marks at each slice; by default, one per condition."""
     slices = max(len(slices_of(view, site)) for site in view.sites)
-    return max(230, slices * max(28, 10 * len(view.conditions) + 12))
+    return max(260, slices * max(28, 10 * (columns or len(view.conditions)) + 12))
 
 
 def _sideways_note(slot: int, why: str) -> Spec:

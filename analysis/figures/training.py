@@ -173,6 +173,6 @@ def _since(view: View, parted: pd.DataFrame) -> list[str]:
             + f" ({series(rows['slice'].map(slice_name))})"
             for _, rows in own.groupby("slot")
         ]
-        texts += [f"{condition.title} has differed since {series(whens)}"] * bool(whens)
-    opening = f"{view.variants[0].phrase.capitalize()}, " * (len(view.variants) > 1)
-    return [f"{opening}{series(texts, most=4)}."] * bool(texts)
+        texts += [f"{condition.title} has differed since {series(whens)}"] if whens else []
+    opening = f"{view.variants[0].phrase.capitalize()}, " if len(view.variants) > 1 else ""
+    return [f"{opening}{series(texts, most=4)}."] if texts else []

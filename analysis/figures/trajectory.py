@@ -58,7 +58,7 @@ def trajectory(timeline: Timeline) -> Chart:
             for track in tracks
         ),
         legend=legend,
-        notes=[unordered] * any(track.run.by_item for track in tracks),
+        notes=[unordered] if any(track.run.by_item for track in tracks) else [],
         panel_width=330 if len(tracks) <= 2 else 215,
         shared_y=False,
         square=True,
@@ -140,7 +140,7 @@ def _panel(track: Track, budget: int) -> Panel:
         y_title=f"PC 2{second}",
         x=axis,
         y=axis,
-        annotations=badges + [message("No states were recorded.")] * (not len(kept)),
+        annotations=badges + ([message("No states were recorded.")] if not len(kept) else []),
         footer=names or ["No teachers were recorded."],
     )
 
@@ -154,9 +154,11 @@ def _teachers(teachers: tuple[Teacher, ...]) -> tuple[list[Spec], list[Spec], li
     shown = teachers[:MOST_TEACHERS]
     pointing = {n: one for n, one in enumerate(shown, 1) if math.hypot(*one.vector) > 0}
     names = [
-        f"{n}  {one.label}" + ", no direction" * (n not in pointing)
+        f"{n}  {one.label}" + (", no direction" if n not in pointing else "")
         for n, one in enumerate(shown, 1)
-    ] + [f"and {len(teachers) - len(shown)} more, not drawn"] * (len(teachers) > len(shown))
+    ] + (
+        [f"and {len(teachers) - len(shown)} more, not drawn"] if len(teachers) > len(shown) else []
+    )
     if not pointing:
         return [], [], names
     angles = np.array([math.atan2(*one.vector[::-1]) for one in pointing.values()])

@@ -128,7 +128,7 @@ def _grid(
         rows=rows,
         table=lambda: table,
         legend=legend,
-        panel_width=parts.slice_panel_width(view),
+        panel_width=parts.slice_panel_width(view, 1),
         panel_height=_ROW * len(titles) if len(titles) < 7 else 20 * len(titles),
         left_margin=max(
             62, round(max(theme.text_width(text, theme.TICK_SIZE) for text in labels)) + 8

@@ -64,8 +64,8 @@ def headline(readings: Readings) -> list[str]:
         *clause(TOO_FEW, f"there are too few seeds for a verdict on {{}}: {needed}", joiner="or"),
         *clause("unmeasured", "{} could not be measured beside a control"),
     ]
-    scope = [f"at {series(view.sites, most=3)}"] * (view.sites != view.whole.sites)
-    scope += [view.variants[0].phrase] * (view.variants[0] is not FULL)
+    scope = [f"at {series(view.sites, most=3)}"] if view.sites != view.whole.sites else []
+    scope += [view.variants[0].phrase] if view.variants[0] is not FULL else []
     if scope:
         clauses[0] = (", ".join([*scope, clauses[0][0]]), False)
     first, *rest = (f"{text}." if named else sentence(text) for text, named in clauses)

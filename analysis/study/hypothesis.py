@@ -60,7 +60,9 @@ def read_hypothesis(view: View, provider: PairProvider = compute_pairs) -> dict[
         permutation.NOT_FOUND: "was not found to differ from the controls",
         permutation.TOO_FEW: "has too few seeds for a verdict",
     }[row["verdict"]]
-    where = f"{cells[0]}" + f", step {own.checkpoint or 0:,}" * (own.checkpoint is not None)
+    where = f"{cells[0]}" + (
+        f", step {own.checkpoint or 0:,}" if own.checkpoint is not None else ""
+    )
     place = POSITIONS.get(row["position"])
     mean = f"; its mean {place} ({gap_words(row)})" if place else ""
     text = (

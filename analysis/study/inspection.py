@@ -27,7 +27,8 @@ def group_facts(group: Group) -> dict[str, str]:
     if steps := [f"{step:,}" for step in group.layout if step is not None]:
         facts["Checkpoints"] = _listed(steps)
     shapes = [f"{items:,} × {width:,}" for items, width in _shapes(group)]
-    facts["Items × width"] = series(shapes, most=4) + ", taking rows as items" * assumes_axes(group)
+    assumed = ", taking rows as items" if assumes_axes(group) else ""
+    facts["Items × width"] = series(shapes, most=4) + assumed
     if _given_as_distances(group):
         facts["Items × width"] = f"{series(shapes, most=4)}, given as distances"
     facts["Items matched"] = "by position" if group.by_position else "by id"

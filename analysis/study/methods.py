@@ -49,11 +49,21 @@ def methods_paragraph(readings: Readings) -> str:
             "by the maximum of the standardised statistic, and over conditions by a Bonferroni "
             "factor weighted by their numbers of cells; an adjusted p ≤ 0.05 is reported as a "
             "difference.",
-            *[f"The adjustment also counts {hidden}, not shown."]
-            * (whole.conditions != view.conditions),
-            *["Through training, it covers every checkpoint."] * (len(view.group.layout) > 1),
-            *["The preregistered hypothesis is reported with its unadjusted p."]
-            * bool(view.study.manifest.hypothesis),
+            *(
+                [f"The adjustment also counts {hidden}, not shown."]
+                if whole.conditions != view.conditions
+                else []
+            ),
+            *(
+                ["Through training, it covers every checkpoint."]
+                if len(view.group.layout) > 1
+                else []
+            ),
+            *(
+                ["The preregistered hypothesis is reported with its unadjusted p."]
+                if view.study.manifest.hypothesis
+                else []
+            ),
             *readings.omissions,
         ]
     )

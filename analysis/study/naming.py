@@ -66,7 +66,7 @@ def place_of(name: str, *, loose: bool = False, steps_first: bool = False) -> Pl
                 break
             part, checkpoint = _without(part, step), int(step[1])
         parts += [part] if part else []
-    for pattern in (*_SEEDS, *[_LOOSE_SEED] * loose):
+    for pattern in (*_SEEDS, *([_LOOSE_SEED] if loose else [])):
         found = [(n, match) for n, part in enumerate(parts) for match in pattern.finditer(part)]
         if found:
             # A bare number further down is more likely a layer.

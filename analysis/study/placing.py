@@ -79,7 +79,7 @@ def _own_place(file: RunFile) -> Place:
     if named and named.seed == contents.seed:
         # In `exp/seed0.h5` the folder only looked like the condition.
         mistaken = named.condition != contents.condition and named.condition in folders
-        folders = (*named.folders, *[named.condition] * mistaken)
+        folders = (*named.folders, *([named.condition] if mistaken else []))
     parts = [part for part in folders if part != contents.condition]
     if contents.group and contents.group not in parts:
         parts.append(contents.group)

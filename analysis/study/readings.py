@@ -97,7 +97,7 @@ def read_study(view: View, provider: PairProvider = compute_pairs) -> Readings:
         found = "only one control run" if plan.controls.any() else "no control run in view"
         survey.warn(f"{view.group.control.name}: there is {found}. The control band needs two.")
     runs, pairs = Rows(RUN_COLUMNS), Rows(PAIR_COLUMNS)
-    conditions = Rows((*CONDITION_COLUMNS, *["chance"] * view.chance))
+    conditions = Rows((*CONDITION_COLUMNS, *(["chance"] if view.chance else [])))
     samples: dict[str, dict[int, Sample]] = {variant.name: {} for variant in view.variants}
     first, second = np.nonzero(plan.within)
     measured = []

@@ -57,5 +57,5 @@ def placed_summary(readings: Readings) -> pd.DataFrame:
             0, "Step", [FINAL if pd.isna(s) else f"{s:.0f}" for s in numbers["checkpoint"]]
         )
     table = pd.concat([places, summary_table(readings)], axis=1)[numbers["seeds"] > 0]
-    table = table.drop(columns=["Variant"] * (len(view.variants) == 1))
+    table = table.drop(columns=["Variant"] if len(view.variants) == 1 else [])
     return table.loc[:, (table != MISSING).any()]

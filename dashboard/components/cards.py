@@ -100,7 +100,9 @@ def text_card(title: str, body: html.P | html.Pre) -> html.Section:
 
 
 def file_link(label: str, url: str, *, primary: bool = False) -> html.A:
-    return html.A(label, href=url, download="", className="button" + " primary" * primary)
+    return html.A(
+        label, href=url, download="", className="button" + (" primary" if primary else "")
+    )
 
 
 def csv_response(table: pd.DataFrame, name: str) -> Response:

@@ -60,7 +60,7 @@ def dropdown(
 
 def switch(label: str, param: str, *, on: bool) -> dcc.Checklist:
     identity = {"param": param, "scope": "view"}
-    return dcc.Checklist([{"value": "1", "label": label}], ["1"] * on, id=identity)
+    return dcc.Checklist([{"value": "1", "label": label}], ["1"] if on else [], id=identity)
 
 
 def tabs(options: Mapping[str, str], value: str) -> dcc.RadioItems:

@@ -33,7 +33,7 @@ def register(app: Dash, site: Site) -> None:
 def layout(site: Site, query: Query) -> html.Div:
     studies: list[Any] = [_study_card(site, name, query) for name in site.catalog.study_names()]
     exports = site.catalog.export_ids()
-    sections: list[Any] = [html.H2("Studies", className="section"), *studies] * bool(studies)
+    sections: list[Any] = [html.H2("Studies", className="section"), *studies] if studies else []
     if exports:
         every = link(f"Choose among {counted(len(exports), 'export')}", site.url("compare"))
         sections += [html.H2("Training runs to compare", className="section"), suggestions(site)]
@@ -72,7 +72,7 @@ def _study_card(site: Site, name: str, query: Query) -> html.Section:
         link("Open study", site.url("study", asked), className="button primary"),
     ]
     problems = [*study.warnings, *(text for group in study.groups for text in group.warnings)]
-    detail = f"{name} · " * (name != study.title) + counted(len(study.runs), "run")
+    detail = (f"{name} · " if name != study.title else "") + counted(len(study.runs), "run")
     ignored = [str(error) for error in study.ignored[:_MOST_IGNORED]]
     if len(study.ignored) > _MOST_IGNORED:
         ignored.append("python -m analysis inspect lists them all.")

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_info
 
 import analysis.parallel
 
-USUAL = ("measures", "study_page", "compare_page")
+USUAL = ("measures", "study_page", "features", "compare_page")
 LONG = ("scale", "load", "calibration")
 
 

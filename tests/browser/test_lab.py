@@ -8,8 +8,11 @@ from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
+from werkzeug.serving import make_server
 
 from analysis import MEASURES
+from analysis.study.pairs import compute_pairs
+from dashboard.app import create_app
 from tests.browser.actions import copied_link, download, drawn, label_faults
 from tests.browser.test_study_page import MAIN
 from tests.serving import LAB_HOST, serve
@@ -93,3 +96,26 @@ def test_figures_stay_legible_when_large(visit, tmp_path, conditions, slices):
         page = visit(f"{url}study?tab=seeds")
         drawn(page, "#study-tab figure >> nth=-1")
         assert not label_faults(page)
+
+
+def test_a_long_reading_shows_its_progress(visit, folder):
+    release, requests = threading.Event(), []
+
+    def provider(request):
+        requests.append(request)
+        assert len(requests) < 3 or release.wait(60)
+        return compute_pairs(request)
+
+    server = make_server(
+        "127.0.0.1", 0, create_app([folder], provider=provider).server, threaded=True
+    )
+    threading.Thread(target=server.serve_forever).start()
+    try:
+        page = visit(f"http://127.0.0.1:{server.port}/study")
+        expect(page.locator("#progress")).to_have_text("RSA: 2 of 6 cells")
+        release.set()
+        drawn(page, MAIN)
+        expect(page.locator("#progress")).to_be_hidden()
+    finally:
+        release.set()
+        server.shutdown()

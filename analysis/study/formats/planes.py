@@ -77,7 +77,9 @@ def planes(
         example = " ".join(["items", *["tokens"] * (len(shape) - 2), "width"])
         fix = f'Name its axes under [files] in {MANIFEST}, such as axes = "{example}", with a pool.'
         raise InputError(
-            name, f"{what} has shape {shape}" + ", like the attention mask" * by_token, fix
+            name,
+            f"{what} has shape {shape}" + (", like the attention mask" if by_token else ""),
+            fix,
         )
     size = dict(zip(axes, shape, strict=True))
     pooled = [n for n, axis in enumerate(axes) if axis not in USUAL_AXES[3]]

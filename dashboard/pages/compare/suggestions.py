@@ -22,7 +22,7 @@ def suggestions(site: Site) -> html.Div | None:
     for name, run_id in site.catalog.export_ids().items():
         path = PurePosixPath(name)
         family = seed_family(run_id) or path.stem
-        kind = "drift" * ("drift" in family.lower())
+        kind = "drift" if "drift" in family.lower() else ""
         kinds.setdefault((str(path.parent), kind), {}).setdefault(family, []).append(name)
 
     offers = []

@@ -86,4 +86,4 @@ def interpret(site: Site, query: Query) -> Asked:
     )
     unsaved = f"This checkpoint has no states at {series(absent)}. Showing {series(view.sites)}."
     results = Results(view, site.provider, query.get("cell"), query.get("subject"), query.get("as"))
-    return Asked(name, results, ignored, [unsaved] * bool(absent))
+    return Asked(name, results, ignored, [unsaved] if absent else [])

@@ -1,0 +1,81 @@
+"""Each Study feature on an empty cache: in Python, and from choosing its tab to its last figure."""
+
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+from unittest import mock
+
+import analysis
+from analysis.figures.study_set import STUDY_FIGURES
+from analysis.study import verdicts
+from analysis.study.results import Results
+from dashboard.pages.study.tabs import TABS
+from tests import serving
+from tests.benchmarks.study_page import GROUPS, open_page, write_study
+from tests.benchmarks.timing import print_header, print_row, shown, timed
+from tests.studies import SAMPLE_STUDY
+
+OPEN_TAB = """tab => new Promise(resolve => {
+    const holder = document.getElementById('study-tab'), before = holder.textContent;
+    const start = performance.now();
+    dash_clientside.set_props({param: 'tab', scope: 'detail'}, {value: tab});
+    const check = () => holder.textContent != before && !holder.dataset.dashIsLoading
+        && [...holder.querySelectorAll('figure')].every(f => f.querySelector('.main-svg'))
+        ? requestAnimationFrame(() => resolve((performance.now() - start) / 1000))
+        : setTimeout(check, 2);
+    check();
+})"""
+
+
+def verdict_time(study):
+    """Of every group, in two variants."""
+    times = []
+
+    def judge(samples):
+        times.append(timed(lambda: verdicts.judge(samples)))
+        return verdicts.judge(samples)
+
+    with mock.patch("analysis.study.readings.judge", judge):
+        for group in study.groups:
+            analysis.read_study(
+                analysis.select(study, group=group.name, variants=["full", "drop-axis"])
+            )
+    return sum(times)
+
+
+def measure(home, browser, folder, group):
+    study = analysis.load_study(folder)
+    times = {"Python: verdicts alone, for the whole study": verdict_time(study)}
+    results = Results(analysis.select(study, group=group, variants=["full", "drop-axis"]))
+    assert len(results.readings.runs)
+    for name in ("matrix", "axis", "items", "measures"):
+        times[f"Python: {name}"] = timed(partial(STUDY_FIGURES[name], results))
+    command = [sys.executable, "-m", "analysis", "study", folder, "--group", group]
+    for option, target in (("--report", home / "report.html"), ("--figures", home / "figures")):
+        times[f"Command line: `{option}`"] = timed(
+            partial(subprocess.check_output, [*command, option, target])
+        )
+    with serving.serve(home, folder) as url:
+        page, _ = open_page(browser, f"{url}study?group={group}")
+        page.wait_for_selector("#study-tab table")
+        for name, tab in list(TABS.items())[1:]:
+            page.wait_for_timeout(300)
+            times[f"Page: {tab.title}"] = page.evaluate(OPEN_TAB, name)
+        page.context.close()
+    return times
+
+
+def main():
+    with tempfile.TemporaryDirectory() as scratch, serving.chromium() as browser:
+        home = Path(scratch)
+        columns = {
+            "The sample study, `long`": measure(home, browser, SAMPLE_STUDY, "long"),
+            "131 runs, the group of 54": measure(
+                home, browser, write_study(home / "study", GROUPS), "d"
+            ),
+        }
+    print_header("Step", *columns)
+    for step in next(iter(columns.values())):
+        print_row(step, *(shown(column[step]) for column in columns.values()))
