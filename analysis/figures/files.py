@@ -15,6 +15,7 @@ def images(figures: Mapping[str, Spec], form: str) -> dict[str, bytes]:
     """File name → content. `form` is png, svg or pdf."""
     try:
         import kaleido
+        from kaleido.errors import ChromeNotFoundError
     except ImportError:
         raise InputError(
             "--figures", "it needs Kaleido", "Install it: pip install kaleido"
@@ -34,6 +35,6 @@ def images(figures: Mapping[str, Spec], form: str) -> dict[str, bytes]:
 
     try:
         return asyncio.run(draw())
-    except kaleido.errors.ChromeNotFoundError:
+    except ChromeNotFoundError:
         fix = "Install either, or set BROWSER_PATH to one."
         raise InputError("--figures", "it needs Chrome or Chromium", fix) from None

@@ -45,8 +45,10 @@ def _given_as_distances(group: Group) -> bool:
 
 def assumes_axes(group: Group) -> bool:
     """Whether only convention says which axis holds the items."""
-    return not group.item_ids and any(
-        s.plane.assumed for run in group.runs for s in run.cells.values()
+    return (
+        group.by_position
+        and not group.item_ids
+        and any(s.plane.assumed for run in group.runs for s in run.cells.values())
     )
 
 

@@ -85,3 +85,9 @@ def test_figure_files_need_no_page(folder, tmp_path, capsys, monkeypatch):
         assert image.width > 1800
         assert len(image.convert("RGB").getcolors(2**20)) > 100
     assert len(list((tmp_path / "out").iterdir())) == 10
+
+
+def test_figure_files_say_when_there_is_no_browser(folder, tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("BROWSER_PATH", str(tmp_path / "absent"))
+    assert main(["study", str(folder), "--figures", str(tmp_path / "out")]) == 2
+    assert "needs Chrome or Chromium" in capsys.readouterr().err

@@ -1,5 +1,7 @@
 """Verdicts on simulated studies: false alarms, the gap interval's coverage, and power."""
 
+from concurrent.futures import ProcessPoolExecutor
+
 import numpy as np
 
 from tests.benchmarks.timing import print_header, print_row
@@ -17,16 +19,21 @@ def last_gap(readings):
     return readings.conditions.iloc[-1][["gap", "gap_low", "gap_high"]].to_numpy(float)
 
 
+def no_effect(title):
+    rng, alarms, outside = np.random.default_rng(list(NO_EFFECT).index(title)), [], []
+    for _ in range(STUDIES):
+        readings = simulate(rng, **NO_EFFECT[title])
+        alarms.append(raises_alarm(readings))
+        outside.append(readings.conditions["position"].isin(["further", "closer"]).any())
+    return title, share(alarms), share(outside)
+
+
 def main():
     rng = np.random.default_rng(0)
     print_header(f"No effect, {STUDIES:,} studies each", "False alarms", "A mean leaves the band")
-    for title, design in NO_EFFECT.items():
-        alarms, outside = [], []
-        for _ in range(STUDIES):
-            readings = simulate(rng, **design)
-            alarms.append(raises_alarm(readings))
-            outside.append(readings.conditions["position"].isin(["further", "closer"]).any())
-        print_row(title, share(alarms), share(outside))
+    with ProcessPoolExecutor() as pool:
+        for row in pool.map(no_effect, NO_EFFECT):
+            print_row(*row)
 
     print()
     print_header("Controls, runs", "Seeds", *(f"Coverage, effect {e}" for e in (0, *EFFECTS)))

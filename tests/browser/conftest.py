@@ -8,7 +8,8 @@ from tests import serving
 expect.set_options(timeout=30_000)
 
 
-@pytest.fixture(scope="package")
+# Playwright keeps an event loop running while it is open, and Kaleido needs its own.
+@pytest.fixture(scope="module")
 def browser():
     if serving.CHROMIUM is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Install Chromium, or set CHROMIUM")
@@ -16,7 +17,7 @@ def browser():
         yield launched
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def samples_url(tmp_path_factory):
     with serving.serve(tmp_path_factory.mktemp("home")) as url:
         yield url
