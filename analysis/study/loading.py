@@ -78,7 +78,10 @@ def load_study(
             raise InputError(
                 folder.name, f"there is no condition '{name}' to be the control", known
             )
-    inputs = (name for name in names if name.lower() in (MANIFEST, ITEMS) or could_be_run(name))
+    unused = {error.source for error in ignored} - {
+        e.file.name for g in entries.values() for e in g
+    }
+    inputs = (name for name in names if name not in unused or could_be_run(name))
     paths = tuple(folder / name for name in inputs)
     return Study(folder.name, groups, manifest, items, paths, tuple(faults), tuple(ignored))
 
@@ -143,7 +146,7 @@ def _open_all(
             nameless = InputError(name, "its path gives no condition and seed", unnamed)
             (ignored if suffix in _TEXT else faults).append(nameless)
         else:
-            hint = " ".join([*place.folders[-1:], place.rest]) if place else ""
+            hint = "/".join([*place.folders[-1:], place.rest]) if place else ""
             try:
                 file = open_run_file(folder / name, name, manifest.files, roots, hint)
             except InputError as error:

@@ -36,9 +36,9 @@ def group_files(
     faults: list[InputError],
 ) -> dict[str, list[Entry]]:
     """Entries by group. A file with no `Place` is Seedband's own, and says where it belongs."""
-    beside = {PurePosixPath(f.name).parent: f.item_ids for f, _ in found if not f.size}
-    found = [(file, place) for file, place in found if file.size]
-    placed = _with_conditions([(file, place or _own_place(file)) for file, place in found], study)
+    with_states = [(file, place or _own_place(file)) for file, place in found if file.size]
+    beside = _ids_beside([(file, place) for file, place in found if not file.size], with_states)
+    placed = _with_conditions(with_states, study)
     # Folders that every group lies in, such as `states/`, are not part of any group's name.
     shared = len(os.path.commonprefix([place.folders[:-1] for _, place in placed]))  # noqa: RUF071
     stems: dict[object, set[str]] = defaultdict(set)
@@ -62,14 +62,24 @@ def group_files(
         except InputError as error:
             faults.append(error)
             continue
-        ids = next(
-            (beside[above] for above in PurePosixPath(file.name).parents if above in beside), None
-        )
-        entry = Entry(file, place.condition, place.seed, cells, file.item_ids or ids)
+        entry = Entry(file, place.condition, place.seed, cells, file.item_ids or beside.get(file))
         own = "/".join(place.folders[shared:])
         for group in [own] if own else _listed_in(place.condition, manifest) or [study]:
             groups[group].append(entry)
     return groups
+
+
+def _ids_beside(
+    lists: list[tuple[RunFile, Place | None]], files: list[tuple[RunFile, Place]]
+) -> dict[RunFile, tuple[str, ...] | None]:
+    """A file of ids serves its own run's files, in its folder and below; the nearest counts."""
+    held = {(place[:3], PurePosixPath(f.name).parent): f.item_ids for f, place in lists if place}
+    return {
+        file: held[key]
+        for file, place in (files if held else ())
+        for above in reversed(PurePosixPath(file.name).parents)
+        if (key := (place[:3], above)) in held
+    }
 
 
 def _own_place(file: RunFile) -> Place:
@@ -91,7 +101,8 @@ def _with_conditions(
 ) -> list[tuple[RunFile, Place]]:
     """In `seed0/control.npz` the condition follows the seed. One such name settles it for all."""
     firsts = [place.rest.partition("/")[0] for _, place in placed]
-    follows = any(map(naming.is_usual_control, firsts))
+    precedes = any(naming.is_usual_control(place.condition) for _, place in placed)
+    follows = not precedes and any(map(naming.is_usual_control, firsts))
     result = []
     for (file, place), first in zip(placed, firsts, strict=True):
         if first and (follows or (not place.condition and naming.site_and_layer(first)[1] is None)):

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -92,7 +92,7 @@ def _arrange(
 ) -> RunFile:
     faults: list[InputError] = []
     ignored = [InputError(name, f"'{key}' is not read as states") for key in contents.ignored]
-    if roles.IDS.fullmatch(PurePosixPath(name).stem):  # The ids of the files beside it.
+    if roles.IDS.fullmatch(hint.rpartition("/")[2]):  # The ids of the files beside it.
         contents = Contents(
             {key or "ids": array for key, array in contents.arrays.items()},
             {key or "ids": why for key, why in contents.skipped.items()},

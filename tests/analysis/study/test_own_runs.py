@@ -384,10 +384,11 @@ def test_a_csvs_named_ids_beat_its_row_numbers_and_its_metadata_are_no_coordinat
     assert "'y' is not read as states" in " ".join(map(str, study.ignored))
 
 
-def test_ids_in_a_file_of_their_own(tmp_path):
+@pytest.mark.parametrize("name", ["control/{}/{}.npy", "control-s{}_{}.npy"])
+def test_ids_in_a_file_of_their_own(tmp_path, name):
     for seed, order in enumerate((np.arange(14), np.arange(14)[::-1])):
-        save(tmp_path / "control" / str(seed) / "layer1.npy", STACK[0, order])
-        save(tmp_path / "control" / str(seed) / "item_ids.npy", order)
+        save(tmp_path / name.format(seed, "layer1"), STACK[0, order])
+        save(tmp_path / name.format(seed, "item_ids"), order)
     for run in load_study(tmp_path).runs:
         assert_array_equal(run.states("states", "layer1"), STACK[0])
 
