@@ -34,6 +34,7 @@ def verdict_time(study):
     times = []
 
     def judge(samples):
+        verdicts._family.cache.clear()
         times.append(timed(lambda: verdicts.judge(samples)))
         return verdicts.judge(samples)
 
