@@ -94,7 +94,7 @@ def could_be_run(name: str) -> bool:
     """Text is written for many reasons, so it counts only with a seed in its path."""
     text = name.lower().endswith(_TEXT)
     return format_of(name) is not None and (
-        not text or naming.place_of(name, loose=True) is not None
+        not text or naming.place_of(name, naming.ANY_SEED) is not None
     )
 
 

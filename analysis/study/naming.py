@@ -15,9 +15,10 @@ def _token(words: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![^-_. /])(?:{words})[-_= ]?([0-9]{{1,18}})(?![^-_. /])", re.IGNORECASE)
 
 
-_SEEDS = (_token("seed|s"), _token("run|rep"), re.compile(r"^([0-9]{1,18})$"))
+_BARE_SEED = re.compile(r"^([0-9]{1,18})$")
+_SEEDS = (_token("seed|s"), _token("run|rep"), _BARE_SEED)
+ANY_SEED = (*_SEEDS, re.compile(r"(?<=[-_])([0-9]{1,18})$"))  # or a trailing number
 _STEP = _token("global_step|step|checkpoint|ckpt|epoch|iter")
-_LOOSE_SEED = re.compile(r"(?<=[-_])([0-9]{1,18})$")
 _LAYERS = (
     re.compile(
         r"(?<![^-_. /])(?:layers?|blocks?|hidden(?:_states?)?|slice|arr|h|l)[-_. /]?"
@@ -46,11 +47,13 @@ def _without(text: str, match: re.Match[str]) -> str:
     return (before + after).strip(_MARKS)
 
 
-def place_of(name: str, *, loose: bool = False, steps_first: bool = False) -> Place | None:
+def place_of(
+    name: str, seeds: tuple[re.Pattern[str], ...] = _SEEDS, *, steps_first: bool = False
+) -> Place | None:
     """The condition is what comes just before the seed. It is "" if nothing does.
 
-    With `loose`, a trailing number is a seed. With `steps_first`, a step that stands before the
-    seed in one name is a checkpoint, rather than part of the condition.
+    The first of `seeds` that matches gives the seed. With `steps_first`, a step that stands before
+    the seed in one name is a checkpoint, rather than part of the condition.
 
     >>> place_of("states/exp/lam0.1_seed42.pt")[:3]
     (('states', 'exp'), 'lam0.1', 42)
@@ -66,11 +69,11 @@ def place_of(name: str, *, loose: bool = False, steps_first: bool = False) -> Pl
                 break
             part, checkpoint = _without(part, step), int(step[1])
         parts += [part] if part else []
-    for pattern in (*_SEEDS, *([_LOOSE_SEED] if loose else [])):
+    for pattern in seeds:
         found = [(n, match) for n, part in enumerate(parts) for match in pattern.finditer(part)]
         if found:
             # A bare number further down is more likely a layer.
-            at, match = found[0] if pattern is _SEEDS[-1] else found[-1]
+            at, match = found[0] if pattern is _BARE_SEED else found[-1]
             before = [part for part in parts[:at] if not pattern.fullmatch(part)]
             before += filter(None, [parts[at][: match.start()].rstrip(_MARKS)])
             after = [parts[at][match.end() :].strip(_MARKS), *parts[at + 1 :]]
@@ -82,12 +85,27 @@ def place_of(name: str, *, loose: bool = False, steps_first: bool = False) -> Pl
     return None
 
 
+def _like_the_controls(names: list[str], places: list[Place | None]) -> list[Place | None]:
+    """Beside `control/0/acts.npy`, the seed of `resnet_s2/0/acts.npy` is 0, not 2."""
+    numbered = [place_of(name, (_BARE_SEED,)) for name in names]
+    pairs = list(zip(places, numbered, strict=True))
+    shapes = {
+        (len(bare.folders), bare.rest)
+        for place, bare in pairs
+        if bare and bare == place and is_usual_control(bare.condition)
+    }
+    return [
+        bare if bare and (len(bare.folders), bare.rest) in shapes else place
+        for place, bare in pairs
+    ]
+
+
 def places_of(names: list[str]) -> list[Place | None]:
     """The first way of reading the paths that finds a usual control, or else the strictest."""
-    for loose, steps_first in ((False, False), (False, True), (True, True)):
-        places = [place_of(name, loose=loose, steps_first=steps_first) for name in names]
+    for seeds, steps_first in ((_SEEDS, False), (_SEEDS, True), (ANY_SEED, True)):
+        places = [place_of(name, seeds, steps_first=steps_first) for name in names]
         if any(place and is_usual_control(place.condition) for place in places):
-            return places
+            return _like_the_controls(names, places)
     return [place_of(name) for name in names]
 
 

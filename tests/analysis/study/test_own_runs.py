@@ -441,6 +441,16 @@ def test_other_forms_of_distances(tmp_path, capsys):
             ["control-s0"],
             {None: ["layer1.2", "layer1.10"]},
         ),
+        (
+            ["control/0/acts", "resnet_s2/0/acts", "resnet_s2/1/acts"],
+            ["control-s0", "resnet_s2-s0", "resnet_s2-s1"],
+            {None: ["0"]},
+        ),
+        (
+            ["control/0/0", "control/0/1", "new_s2/0", "new_s2/1"],
+            ["control-s0", "new-s2"],
+            {None: ["0", "1"]},
+        ),
     ],
 )
 def test_names_that_could_be_misread(tmp_path, names, labels, cells):
