@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import atexit
 import errno
+import gc
 import re
 import secrets
 import shutil
@@ -158,6 +159,7 @@ def _serve(catalog: Catalog, options: argparse.Namespace) -> None:
         who = "Anyone" if shared else "Anyone on this machine"
         print(f"{who} who has this link can read the served folders' results.")
         print("Press Ctrl+C to stop.", flush=True)
+        gc.freeze()  # Otherwise a request now and then waits for a sweep of every imported module.
         read_ahead(lambda: interpret(Site(catalog, provider), parse_query()).findings.headline)
         server.run()
 

@@ -21,8 +21,9 @@ from analysis.compare.logs.finding import Log, group_logs, logs_in, name_chart_r
 from analysis.compare.logs.formats import may_be_log
 from analysis.compare.logs.loading import load_side, read_file, read_runs
 from analysis.files import Stamp, is_inside, reading, regular_file, walk
-from analysis.study.io.loading import could_be_run, has_manifest, open_study
+from analysis.study.io.loading import could_be_run, has_manifest
 from analysis.study.io.stored_study import StoredStudy
+from dashboard.recent import RecentStudies
 from dashboard.uploads import FOLDER, PREFIX, Uploads, label_of
 
 REMEMBERED_BYTES = 1024 * 2**20
@@ -100,6 +101,7 @@ class Catalog:
                     root
                 )
         self.roots = list(self.served.values())
+        self.recent = RecentStudies(self.roots)
         self._uploads = uploads
 
     def locate(self, name: str) -> Path:
@@ -124,7 +126,7 @@ class Catalog:
         path = self.locate(name)
         if not path.is_dir():
             raise InputError(name, "it is a file", "A study is a folder with one file per run.")
-        return open_study(path, control=control, choices=choices, within=self.roots)
+        return self.recent.study(path, control, choices)
 
     def study_names(self) -> list[str]:
         """Return the names of folders with a manifest, and of served folders with other runs."""

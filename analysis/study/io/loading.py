@@ -6,10 +6,12 @@ import gc
 import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
+
+import xxhash
 
 from ...conditions import is_usual_control
 from ...errors import InputError, as_names, as_path, one_of
@@ -190,6 +192,23 @@ def open_study(
         file_names=file_names,
         stamps=stamps | {planned.file.name: planned.file.stamp for planned in plan.files},
     )
+
+
+def folder_version(folder: Path, roots: Roots) -> str | None:
+    """Return a name that changes with anything that `open_study` reads, without reading it.
+
+    The result is None if a further change might not show, as just after a write.
+    """
+    faults, ignored, stamp_of = list[InputError](), list[InputError](), stamper(folder, roots)
+    seen: list[object] = []
+    for name in _file_names(folder, roots, faults, ignored):
+        seen.append(name)
+        if format_of(name) or name.lower() in (MANIFEST, ITEMS):
+            with suppress(InputError, OSError):  # The lack of a stamp is a version too.
+                seen.append(stamp := stamp_of(name))
+                if not stamp.settled:
+                    return None
+    return xxhash.xxh3_128_hexdigest(repr([*seen, *map(str, faults + ignored)]).encode())
 
 
 def has_manifest(file_names: list[str]) -> bool:

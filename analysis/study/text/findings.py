@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import pandas as pd
@@ -23,6 +24,7 @@ class Findings:
 
     `chosen_subject` names the condition or run whose items are shown, in `variant` if the view
     has it and in the classes of the column `by`. `outcome` names a number in the runs' metadata.
+    `read` gives the readings, and may remember them.
     """
 
     view: View
@@ -32,10 +34,11 @@ class Findings:
     variant: str | None = None
     by: str | None = None
     outcome: str | None = None
+    read: Callable[[View, PairProvider], Readings] = read_study
 
     @once
     def readings(self) -> Readings:
-        return read_study(self.view, self.provider)
+        return self.read(self.view, self.provider)
 
     @once
     def hypothesis(self) -> dict[str, object] | None:

@@ -103,6 +103,7 @@ def interpret(site: Site, query: Query) -> Asked:
         *(view, site.provider, cell, query.get("subject"), query.get("as")),
         by=first("by", class_columns(study), "column of classes"),
         outcome=first("outcome", outcome_names(group)) if "outcome" in query else None,
+        read=site.catalog.recent.read,
     )
     return Asked(
         name,
