@@ -37,7 +37,7 @@ def linear(states: Sequence[States], wanted: NDArray[np.bool_]) -> NDArray[np.fl
     if 2 * FOLDS * (widths @ needed[block] @ widths) < len(usable) * items**2:
         explained[block] = _pair_by_pair([states[run] for run in usable], needed[block])
         return (explained + explained.T) / 2
-    upper = np.triu(np.ones((items, items), dtype=bool))
+    upper = np.flatnonzero(np.triu(np.ones((items, items), dtype=bool)))
 
     def packed(runs: list[int], *, errors: bool) -> Floats:
         """Return the upper triangle of each run's (I − H)ᵀ(I − H) if `errors`, or else of YYᵀ.
@@ -51,7 +51,7 @@ def linear(states: Sequence[States], wanted: NDArray[np.bool_]) -> NDArray[np.fl
             factor = _residual_maker(x).T if errors else x
             square = factor @ factor.T
             square[np.diag_indices(items)] *= 0.5 if errors else 1
-            out[row] = square[upper]
+            square.take(upper, out=out[row], mode="wrap")  # The default mode would copy.
 
         list(spread(fill, range(len(runs))))
         return out
@@ -87,22 +87,24 @@ def _residual_maker(x: Floats) -> Floats:
     """Return I − H, where row i of H predicts item i from the items outside its fold."""
     maker = np.eye(len(x))
     for test, train, left, right in _folds(x):
-        maker[np.ix_(test, train)] -= left @ right + 1 / len(train)
+        maker[test, train] = -1 / len(train) - left @ right
     return maker
 
 
-def _folds(x: Floats) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp], Floats, Floats]]:
+def _folds(x: Floats) -> Iterator[tuple[slice, NDArray[np.intp], Floats, Floats]]:
     """Yield each fold's items, the others, and two factors of the ridge map from these to those."""
     fold = np.arange(len(x)) % FOLDS
     for number in range(FOLDS):
-        test, train = np.flatnonzero(fold == number), np.flatnonzero(fold != number)
-        shifted = x - x[train[0]]
-        shifted -= shifted[train].mean(0)
-        fitted, held_out = shifted[train], shifted[test]
+        test, train = slice(number, None, FOLDS), np.flatnonzero(fold != number)
+        fitted, held_out = x[train], x[test] - x[train[0]]
+        fitted -= x[train[0]]
+        mean = np.full(len(train), 1 / len(train)) @ fitted
+        fitted -= mean
+        held_out -= mean
         wide = x.shape[1] > len(train)
         gram = fitted @ fitted.T if wide else fitted.T @ fitted
         gram[np.diag_indices_from(gram)] += RIDGE * np.trace(gram) / len(gram) or 1
         if wide:
-            yield test, train, np.eye(len(test)), np.linalg.solve(gram, fitted @ held_out.T).T
+            yield test, train, np.eye(len(held_out)), np.linalg.solve(gram, fitted @ held_out.T).T
         else:
             yield test, train, np.linalg.solve(gram, held_out.T).T, fitted.T
