@@ -15,7 +15,7 @@ from ..arrays import States
 from ..parallel import chunks, shares, spread
 from . import costs
 from .rdm import DistanceMatrix
-from .states import CentredRows, Floats, centre, flaw
+from .states import CentredRows, Floats, centre, centre_roughly, flaw
 
 Tile = tuple[slice, slice]
 
@@ -114,21 +114,31 @@ class Distances:
 
     def _fill(self, part: tuple[int, Floats]) -> None:
         first, out = part
-        wide, whole = out.shape[2] == self.items, (slice(None), slice(None))
-        states = np.empty(0, out.dtype)
-        for batch in chunks(len(out), 1 if wide else 2 * _CACHED_VALUES // out[0].size):
+        if out.shape[2] == self.items:
+            return self._fill_squares(first, out)
+        for batch in chunks(len(out), 2 * _CACHED_VALUES // out[0].size):
             slots = slice(first + batch.start, first + batch.stop)
-            if isinstance(matrix := self._states[slots.start], DistanceMatrix):
-                self.usable[slots] = self._adopt(matrix, out[batch.start])
+            self.usable[slots] = centre(self._states[slots], out[batch])
+            self.halves[slots] = np.vecdot(out[batch], out[batch]) / 2
+
+    def _fill_squares(self, first: int, out: Floats) -> None:
+        """Find wide runs' squares. These are then scaled, being fewer than the states' values."""
+        moved, whole = np.empty(0, out.dtype), (slice(None), slice(None))
+        for slot, squares in enumerate(out, first):
+            if isinstance(states := self._states[slot], DistanceMatrix):
+                self.usable[slot] = self._adopt(states, squares)
                 continue
-            if not wide:
-                states = out[batch]
-            elif states.shape[1:] != self._states[slots.start].shape:
-                states = np.empty((1, *self._states[slots.start].shape), out.dtype)
-            self.usable[slots] = centre(self._states[slots], states)
-            self.halves[slots] = np.vecdot(states, states) / 2
-            if wide:
-                self._multiply(states, states, self.halves[slots], out[batch], whole, checked=True)
+            if moved.shape[1:] != states.shape:
+                moved = np.empty((1, *states.shape), out.dtype)
+            self.usable[slot], lengths = centre_roughly(states, moved[0])
+            self._multiply(moved, moved, lengths[None] / 2, squares[None], whole, checked=True)
+            np.fill_diagonal(squares, 0)
+            sums = squares @ np.ones(self.items, out.dtype)
+            scale = self.items / (float(sums.sum(dtype=np.float64)) or 1)
+            squares *= scale
+            np.fill_diagonal(squares, self.typical**2)
+            # An item's mean square is its own half and the mean half, about the true centre.
+            self.halves[slot] = (sums - sums.mean() / 2) * (scale / self.items)
 
     def _adopt(self, matrix: DistanceMatrix, out: Floats) -> bool:
         """Fill `out` with the squares of a run given as distances, and say if it is usable."""
@@ -151,8 +161,8 @@ class Distances:
             part = np.matmul(down[runs], across[runs].mT, out=out[runs])
             np.subtract(left[runs, :, None], part, out=part)
             part += right[runs, None, :]
-        diagonal[:] = self.typical**2
         if checked:
+            diagonal[:] = np.inf
             doubtful = out.min((1, 2)) < _CANCELLATION * np.maximum(left.max(1), right.max(1))
             for run in np.flatnonzero(doubtful):
                 out[run] = _in_double(down[run], across[run])

@@ -14,6 +14,7 @@ from ..prose import series
 
 CONSTANT = "every item has the same state"
 _CACHED_VALUES = 2**17
+_CENTRE_ITEMS = 8
 _SAFE_SQUARES = (1e-20, 1e30)
 # By bytes per value: one step of float16, and four of the wider types, which get averaged in.
 _ROUNDING = {2: 2.0**-10, 4: 4 * 2.0**-23, 8: 4 * 2.0**-52}
@@ -122,6 +123,22 @@ def centre(runs: Sequence[States], out: Floats) -> NDArray[np.bool_]:
         else:
             out[run] = 0
     return usable
+
+
+def centre_roughly(states: States, out: Floats) -> tuple[bool, Floats]:
+    """Fill `out` with a run's states less a point near their centre, in one pass over them.
+
+    The result says whether the run is usable, as `centre` does, and gives the squared lengths.
+    """
+    with np.errstate(over="ignore", invalid="ignore", under="ignore"):
+        few = states[:: -(-len(states) // _CENTRE_ITEMS)]
+        near = few.mean(0, np.promote_types(states.dtype, out.dtype))
+        np.subtract(states, near, out=out, casting="same_kind")
+        lengths = np.vecdot(out, out)
+        in_range = _SAFE_SQUARES[0] < lengths.sum(dtype=np.float64) < _SAFE_SQUARES[1]
+    if in_range and not is_constant(states):
+        return True, lengths
+    return bool(centre([states], out[None])[0]), np.vecdot(out, out)
 
 
 def centred(states: States) -> Floats | None:

@@ -13,7 +13,7 @@ from ...measures import Measure, pairwise
 from ...measures.undefined import UndefinedError
 
 # Part of every cache key: raise it whenever a measure's or a variant's results change.
-ALGORITHM_VERSION = 3
+ALGORITHM_VERSION = 4
 
 
 @dataclass(frozen=True)

@@ -27,9 +27,9 @@ def clustered(rng, spread):
     ]
 
 
-def with_outlier(states):
+def with_outlier(states, times=1e4):
     for x in states:
-        x[0] *= 1e4
+        x[0] *= times
     return states
 
 
@@ -53,6 +53,13 @@ CASES = {
     "one huge item": lambda rng: with_outlier(related(rng)),
     "one huge coordinate": lambda rng: [x * np.r_[1e4, np.ones(11)] for x in related(rng)],
     "nearly equidistant": lambda rng: [np.eye(40) + 1e-4 * x for x in related(rng, 40, (40, 40))],
+    "wide, with one huge item": lambda rng: with_outlier(related(rng, widths=(50, 90, 90))),
+    "wide, with one large item": lambda rng: with_outlier(related(rng, widths=(50, 90, 90)), 30),
+    "wide and offset": lambda rng: [(x + 1e4).astype("f4") for x in related(rng, widths=(50, 90))],
+    "wide float16": lambda rng: [(x + 300).astype("f2") for x in related(rng, widths=(50, 90))],
+    "wide integers": lambda rng: [(x * 8 + 128).astype("u1") for x in related(rng, 14, (50, 90))],
+    "wide and huge": lambda rng: [(x * 1e36).astype("f4") for x in related(rng, widths=(50, 90))],
+    "wide and tiny": lambda rng: [x * 1e-60 for x in related(rng, widths=(50, 90))],
     "an all-zero item": lambda rng: [x * (np.arange(40) > 0)[:, None] for x in related(rng)],
 }
 
@@ -116,12 +123,13 @@ def test_extreme_magnitudes(measure, scale):
 
 @every_measure
 @pytest.mark.parametrize("fault", ["nan", "inf", "constant", "constant but for rounding"])
-def test_an_undefined_run_is_missing_and_spoils_no_other(measure, fault):
-    states = related(np.random.default_rng(4))
+@pytest.mark.parametrize("width", [12, 60])
+def test_an_undefined_run_is_missing_and_spoils_no_other(measure, fault, width):
+    states = related(np.random.default_rng(4), widths=(12, width, width))
     if fault in ("nan", "inf"):
         states[1][3, 2] = float(fault)
     else:
-        states[1] = np.full((40, 12), 0.1, np.float32)
+        states[1] = np.full((40, width), 0.1, np.float32)
         states[1][::2] += np.float32(1e-8 * ("rounding" in fault))
     matrix = pairwise(states, measure)
     assert np.isnan(matrix[1]).all()
