@@ -23,6 +23,7 @@ from dashboard.components.paper import figures_menu, paper_of, paper_warnings
 from dashboard.pages.compare import of_study
 from dashboard.pages.compare.answer import answer, metrics_card, side_card
 from dashboard.pages.compare.clock import clock
+from dashboard.pages.compare.condition import open_condition
 from dashboard.pages.compare.query import alignment, interpret, open_sides
 from dashboard.pages.compare.suggestions import suggestions
 from dashboard.site import Query, Site, parse_query
@@ -143,7 +144,7 @@ def _content(site: Site, query: Query, width: int) -> list[Any]:
 
 def snapshot(site: Site, query: Query) -> Snapshot:
     if of_study.is_asked(query):
-        return of_study.open_condition(site, query).snapshot
+        return open_condition(site, query).snapshot
     return open_sides(site, query).snapshot
 
 

@@ -14,7 +14,7 @@ from analysis.compare.timeline import Timeline
 from analysis.figures.report import compare_report
 from analysis.study.results.pairs import compute_pairs
 from dashboard.catalog import Catalog
-from dashboard.pages.compare import of_study
+from dashboard.pages.compare.condition import open_condition
 from dashboard.site import Site, parse_query
 from dashboard.uploads import Uploads
 from tests.exports import noisy, parsed
@@ -73,7 +73,7 @@ def test_a_study_shows_only_its_own_groups_logs_and_none_of_an_excluded_run(tmp_
     site = Site(Catalog([tmp_path / "mine"]), compute_pairs)
 
     def seeds(query):
-        opened = of_study.open_condition(site, parse_query(f"condition=lam0.1&{query}"))
+        opened = open_condition(site, parse_query(f"condition=lam0.1&{query}"))
         return [[log.seed for log in side] for side in opened.logs]
 
     assert seeds("group=one&exclude=control-s1") == [[0, 2, 3], [4, 5, 6, 7]]
