@@ -113,10 +113,15 @@ class Comparison(Displayed):
         return self.has_logs or (enough and bool(self.metrics.metrics))
 
     @property
+    def metrics_lead(self) -> bool:
+        """Return whether the headline is about the metrics, rather than the deltas."""
+        fired = any(delta.status == FIRED for delta in self.deltas.values())
+        return self.has_logs or (self.shows_metrics and bool(self.metrics.differing) and not fired)
+
+    @property
     def headline(self) -> str:
         """Return one sentence on the deltas that fired, or else on the metrics that differ."""
-        fired = any(delta.status == FIRED for delta in self.deltas.values())
-        if self.has_logs or (self.shows_metrics and self.metrics.differing and not fired):
+        if self.metrics_lead:
             text = self.metrics.headline
         else:
             text = headline.headline(list(self.deltas.values()), self.thresholds)
@@ -248,7 +253,7 @@ def compare_runs(
     ...         zigzag.record([step, step % 2 if 20 <= step < 30 else 0])
     ...     comparison = compare_runs(steady.save(), zigzag.save())
     >>> comparison.headline
-    'Path B shows 4.84 more oscillation.'
+    'Path B shows 4.84 more oscillation; one run against one does not show that the recipes differ.'
     >>> comparison.deltas["stability"].status
     'fired'
     """

@@ -16,6 +16,7 @@ from .seeds import judge_seeds, ranks_higher
 from .thresholds import Thresholds
 
 Value = float | list[float | None] | None
+_ONE_PAIR = "This is one run against one, so it may be seed noise."
 
 
 class Spread(NamedTuple):
@@ -89,8 +90,11 @@ class Delta:
 
     @property
     def remarks(self) -> list[str]:
-        """Return what a tile says under its values: the spread of other seeds, and the cautions."""
-        return [*([self.spread.text] if self.spread else []), *self.cautions]
+        """Return what a tile says under its values: what seeds can do alone, and the cautions."""
+        if self.spread:
+            return [self.spread.text, *self.cautions]
+        alone = self.status == FIRED and not (self.seeded or self.about_evaluators)
+        return [*[_ONE_PAIR] * alone, *self.cautions]
 
     @property
     def why(self) -> str:

@@ -45,10 +45,13 @@ def with_spread(
     elif overlap:
         within, verdict = True, "The two sides' seeds overlap"
     else:
-        within, verdict = False, "This is more than seeds differ"
+        within, verdict = False, "This is more than these seeds differ, which is no test"
     # A stretch can stand out although the runs' means do not.
     if within and delta.steps and not any(_fires(delta, side, thresholds) for side in sides):
-        within, verdict = False, "Neither run has such a stretch against its other seeds"
+        within, verdict = (
+            False,
+            "Neither run has such a stretch against its other seeds, which is no test",
+        )
     ranges = _ranges(delta, readings)
     if {run.digest for run in sides[0]} == {run.digest for run in sides[1]}:
         ranges = f"all {len(first)} give {rule.span(readings[0])}"

@@ -71,7 +71,8 @@ def test_a_notebook_shows_cautions_notes_and_warnings_with_names_as_text():
     for words in (
         f"Comparison of {name}-s0 (A)",
         f">Only Path A failed ({name} at 50% of the run)</td>",
-        "ΔO: If consecutive steps are different prompts",
+        "ΔO: This is one run against one, so it may be seed noise.",
+        "If consecutive steps are different prompts",
         "two seeds of one condition",
         f"Warning: run.json: step_axis '{name}' is unknown",
     ):

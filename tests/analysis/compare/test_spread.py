@@ -14,6 +14,7 @@ from dashboard.pages.compare.query import interpret
 from tests.exports import document, shares, write
 
 SEEDS_ALONE = "No divergence beyond what seeds do alone."
+NO_CLAIM = "one run against one does not show that the recipes differ"
 
 
 def oscillating(score):
@@ -40,7 +41,7 @@ def pair(folder, a, b, make=oscillating):
             "A's 3 seeds give 0.20 to 1.20; B's 2 seeds give 2.00 to 2.10.",
         ),
         ([1, 1.6], [2, 1.5], True, "The two sides' seeds overlap"),
-        ([1, 1.4], [2, 1.5], False, "This is more than seeds differ"),
+        ([1, 1.4], [2, 1.5], False, "This is more than these seeds differ, which is no test"),
         ([1], [2, 2.1], False, "A has no other seed"),
     ],
 )
@@ -49,7 +50,7 @@ def test_the_headline_keeps_only_what_stands_beyond_the_seeds(tmp_path, a, b, wi
     result, alone = compare_runs(*paths), compare_runs(*paths, other_seeds=False)
     delta = result.deltas["stability"]
     assert (delta.spread.within, text in delta.why) == (within, True)
-    assert alone.headline == "Path B shows 1.00 more oscillation."
+    assert alone.headline == f"Path B shows 1.00 more oscillation; {NO_CLAIM}."
     assert result.headline == (SEEDS_ALONE if within else alone.headline)
     assert result.table().equals(alone.table())
     assert compare_runs(*paths[::-1]).deltas["stability"].spread.within == within
@@ -123,7 +124,26 @@ def test_every_way_in_says_the_same(tmp_path, capsys):
     spread = json.loads(capsys.readouterr().out)["deltas"]["stability"]["spread"]
     assert (spread["a"], spread["within"]) == (pytest.approx([1, 3]), True)
     assert main(["compare", *map(str, paths), "--alone"]) == 0
-    assert "seed" not in capsys.readouterr().out
+    assert "seeds" not in capsys.readouterr().out
+
+
+def test_no_way_out_gives_a_lone_pairs_finding_without_its_limit(tmp_path, capsys):
+    paths = pair(tmp_path, [1], [2])
+    result, remark = compare_runs(*paths), "one run against one, so it may be seed noise"
+    figure = figures.headline(result, title=False, caption=False)
+    assert remark in " ".join(note.text for note in figure.layout.annotations)
+    texts = [figure.layout.meta["caption"], repr(result), compare_report(result)]
+    for options in ([], ["--json"]):
+        assert main(["compare", *map(str, paths), *options]) == 0
+        texts.append(capsys.readouterr().out)
+    assert all(f"more oscillation; {NO_CLAIM}." in text for text in texts)
+    for align in ("step", "scalarscope"):
+        for delta in compare_runs(*paths, align=align).deltas.values():
+            assert (remark in delta.why) == (delta.status == "fired")
+    pair(tmp_path, [1, 1.1, 1.2, 1.3], [2, 2.1, 2.2, 2.3])
+    seeded = compare_runs(tmp_path.glob("old-*"), tmp_path.glob("new-*"))
+    assert seeded.deltas["stability"].status == "fired"
+    assert "one run against one" not in json.dumps(seeded.to_dict())
 
 
 def test_a_sides_faults_stay_on_that_side_and_reach_the_downloads(tmp_path):
