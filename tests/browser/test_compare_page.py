@@ -90,6 +90,17 @@ def test_swapping_and_taking_the_offer_of_seeds(visit, samples_url):
     page.get_by_role("link", name="Compare 4 against 4 seeds").click()
     expect(page.locator(".tile").first).to_contain_text("p = ")
     expect(page.locator("figure").first).to_contain_text("seed by seed")
+    page.locator(".field-align button").first.click()
+    expect(page.get_by_role("option")).to_have_text(["By step", "As ScalarScope"])
+
+
+def test_the_alignment_menu_comes_with_the_second_export(visit, samples_url):
+    page = visit(samples_url + PAIR.partition("&")[0])
+    drawn(page)
+    expect(page.locator(".field-align")).to_be_hidden()
+    pick(page, "b", "geometry/lam0.5-s35.geometry.json")
+    pick(page, "align", "At convergence")
+    expect(page.locator(".verdict .lead")).to_contain_text("is aligned with step")
 
 
 def test_dropped_files_outlive_a_restart_and_a_bad_one_spoils_nothing(visit, tmp_path):
@@ -171,6 +182,7 @@ def test_logs_are_picked_by_condition_and_a_file_goes_to_the_picker_under_it(vis
     pick(page, "b", "samples/digits/wd3 (5 seeds)")
     expect(page.locator("h1")).to_contain_text("Beyond seed noise, loss is higher in Path B")
     expect(page.locator(".tile")).to_have_count(0)
+    expect(page.locator(".field-align")).to_be_hidden()
     assert drawn(page).locator(".js-plotly-plot").evaluate("p => p.layout.yaxis.type") == "log"
 
     def drop(text):

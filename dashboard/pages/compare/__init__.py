@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from dash import Dash, Input, Output, dcc, html
+from dash import Dash, Input, Output, dcc, html, set_props
 from flask import Response, jsonify, request
 
 from analysis import InputError
@@ -24,7 +24,7 @@ from dashboard.pages.compare import of_study
 from dashboard.pages.compare.answer import answer, metrics_card, side_card
 from dashboard.pages.compare.clock import clock
 from dashboard.pages.compare.condition import open_condition
-from dashboard.pages.compare.query import alignment, interpret, open_sides
+from dashboard.pages.compare.query import alignment, interpret, open_sides, useful_alignments
 from dashboard.pages.compare.suggestions import suggestions
 from dashboard.site import Query, Site, parse_query
 from dashboard.uploads import label_of
@@ -60,8 +60,22 @@ def _fields(site: Site, query: Query) -> list[Any]:
         *picker("A"),
         html.Button("⇄ Swap", id="swap", className="button", title="Swap path A and path B"),
         *picker("B"),
-        controls.dropdown("Alignment", "align", ALIGNMENTS, alignment(query)),
+        html.Div(
+            controls.dropdown("Alignment", "align", ALIGNMENTS, alignment(query)),
+            id="alignment",
+            hidden=True,
+            style={"display": "contents"},
+        ),
     ]
+
+
+def _offer_alignments(timeline: Timeline | None, chosen: str) -> None:
+    """Fit the menu to the open runs, since picking a run does not draw the bar again."""
+    useful = useful_alignments(timeline)
+    # A menu would drop a value that it does not list, and so rewrite the link.
+    options = [{"value": k, "label": v} for k, v in ALIGNMENTS.items() if k in (*useful, chosen)]
+    set_props("alignment", {"hidden": not useful})
+    set_props({"param": "align", "scope": "view"}, {"options": options})
 
 
 def layout(site: Site, query: Query) -> list[Any]:
@@ -93,6 +107,7 @@ def layout(site: Site, query: Query) -> list[Any]:
 def _content(site: Site, query: Query, width: int) -> list[Any]:
     opened = interpret(site, query)
     timeline = opened.timeline
+    _offer_alignments(timeline, alignment(query))
     runs = {"A": timeline.a, "B": timeline.b} if timeline else {"A": (), "B": ()}
     sides = html.Div(
         [side_card(side, runs[side], opened.refused[side]) for side in runs], className="sides"

@@ -62,19 +62,12 @@ def answer(
     report = cards.file_link("Report", report_url)
     downloads = [*cards.image_buttons(), cards.file_link("CSV", csv_url), report]
     tiles = [] if comparison.has_logs else list(map(_tile, comparison.deltas.values()))
-    also = comparison.shows_metrics and comparison.metrics.headline != comparison.headline
+    beneath = [comparison.withheld, *comparison.notes]
+    if comparison.shows_metrics and not comparison.metrics_lead:
+        beneath.append(comparison.metrics.headline)
     words = [
         html.H1(comparison.headline),
-        html.P(
-            " ".join(
-                [
-                    comparison.withheld,
-                    *comparison.notes,
-                    *([comparison.metrics.headline] if also else []),
-                ]
-            ),
-            className="lead",
-        ),
+        html.P(" ".join(beneath), className="lead"),
         _seed_offer(site, query, comparison),
     ]
     return [

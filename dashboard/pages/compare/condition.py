@@ -8,7 +8,7 @@ from pathlib import Path
 
 from werkzeug.datastructures import MultiDict
 
-from analysis import Export, InputError, MetricReadings, Trajectories, read_trajectories
+from analysis import Export, InputError, MetricReadings, Trajectories, read_study, read_trajectories
 from analysis.compare.logs.finding import find_logs
 from analysis.compare.metrics import read_metrics
 from analysis.lazy import once
@@ -57,6 +57,18 @@ class OpenedCondition:
     @once
     def metrics(self) -> MetricReadings:
         return read_metrics(*self.logs)
+
+    @once
+    def warnings(self) -> tuple[str, ...]:
+        """These are the faults in the two conditions' runs, and in the study as a whole."""
+        view, warnings = self.findings.view, self.findings.readings.remarks.warnings
+        shown = {condition.name for condition in view.conditions}
+        others = [run.label for run in view.group.runs if run.condition not in shown]
+        if not (warnings and others):
+            return warnings
+        # The findings screen every condition for the correction, and one warning may name several.
+        alone = replace(view, excluded=(*view.excluded, *others))
+        return read_study(alone, self.findings.provider).remarks.warnings
 
     @property
     def snapshot(self) -> Snapshot:

@@ -112,6 +112,7 @@ def fields(site: Site, query: Query) -> list[Any]:
             cells,
             findings.chosen_cell if findings.chosen_cell in cells else None,
             placeholder="Strongest",
+            hidden=len(cells) == 1,
         ),
         controls.dropdown(
             "Measure", "measure", {m.name: m.short for m in MEASURES.values()}, view.measure.name
@@ -174,7 +175,7 @@ def content(site: Site, query: Query, width: int) -> list[Any]:
         html.H1(replace(findings, view=alone).headline[0]),
         html.P(timing, className="lead"),
         html.P(lead, className="lead"),
-        notices.warnings([*warnings, *findings.readings.remarks.warnings]),
+        notices.warnings([*warnings, *opened.warnings]),
         html.Div(pair, className="pair"),
         *figures.values(),
         metrics_card(opened.metrics, csv_url("verdicts")) if opened.metrics.metrics else None,

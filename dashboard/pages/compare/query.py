@@ -34,6 +34,15 @@ def alignment(query: Query) -> str:
     return mode if mode in ALIGNMENTS else "step"
 
 
+def useful_alignments(timeline: Timeline | None) -> list[str]:
+    """List the alignments that can change how these runs are read."""
+    if timeline is None or timeline.comparison is None or timeline.has_logs:
+        return []
+    if timeline.comparison.seeded or any(run.by_item for run in (*timeline.a, *timeline.b)):
+        return ["step", "scalarscope"]  # These are never shifted, but are corrected or not.
+    return list(ALIGNMENTS)
+
+
 def _other_seeds(site: Site, name: str, run: Export) -> Iterator[Export]:
     """Yield the seeds beside a run. No file is read unless the comparison asks for them."""
     beside = readable(site.catalog.seeds_beside(name, run), site.catalog.export)
