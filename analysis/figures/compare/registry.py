@@ -51,4 +51,5 @@ def _scores_as_metrics(timeline: Timeline) -> Chart:
 def paper_figures(comparison: Comparison, paper: Paper) -> list[Spec]:
     """Return the headline with its tiles, and then every other figure."""
     charts = (draw() for draw in compare_figures(Timeline.of(comparison)).values())
-    return [headline_figure(comparison, paper), *(layout.paper(chart, paper) for chart in charts)]
+    pages = (page for chart in charts for page in layout.printed(chart, paper))
+    return [headline_figure(comparison, paper), *pages]

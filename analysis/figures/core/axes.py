@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import itertools
 import math
-import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from . import theme
@@ -19,6 +19,13 @@ _SLANT = 40
 # Plotly sets an axis's title at 1.2 times the size of the other text.
 _TITLE_SIZE = 14
 _BOLD, _HEADING_GAP = 1.08 * theme.FONT_SIZE, 10
+
+
+@dataclass(frozen=True)
+class ShortTitledPanel(Panel):
+    """This panel's y axis takes `short_y_title` where its `y_title` does not fit."""
+
+    short_y_title: str = ""
 
 
 class Frame(NamedTuple):
@@ -51,14 +58,14 @@ def place(layout: Spec, panel: Panel, number: int, frame: Frame, *, labelled: bo
         **_x_axis(panel, frame.width)[0],
         **panel.x,
     }
-    y_title, room = panel.y_title * labelled, frame.height + 50
-    if theme.text_width(y_title, _TITLE_SIZE) > room:  # Its first words name the quantity.
-        y_title = _fitting(re.split(" (?:to|with|within) ", y_title)[0], room, _TITLE_SIZE)
     layout[f"yaxis{axis['y'][1:]}"] = {
         **common,
         **{"domain": frame.y, "anchor": axis["x"], "showticklabels": labelled},
         **{"nticks": 6 if frame.height > 125 else 4, "ticklabelstandoff": 4},
-        "title": {"text": theme.plain(y_title), "standoff": 6},
+        "title": {
+            "text": theme.plain(_y_title(panel, frame.height + 50) * labelled),
+            "standoff": 6,
+        },
         **panel.y,
         **_row_labels(panel.y, frame.height),
     }
@@ -148,6 +155,13 @@ def _heading(panel: Panel, width: float) -> str:
 def _footer(panel: Panel, width: float) -> list[str]:
     texts = (theme.shorten(text, 120) for text in panel.footer)
     return [line for text in texts for line in theme.wrapped(text, width)]
+
+
+def _y_title(panel: Panel, room: float) -> str:
+    if theme.text_width(panel.y_title, _TITLE_SIZE) <= room:
+        return panel.y_title
+    short = panel.short_y_title if isinstance(panel, ShortTitledPanel) else panel.y_title
+    return _fitting(short, room, _TITLE_SIZE)
 
 
 def _x_title(panel: Panel, width: float) -> list[str]:

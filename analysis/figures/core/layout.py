@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import plotly.graph_objects as go
 
+from ...errors import InputError
 from ...lazy import once
 from . import axes, legend, theme
 from .chart import Chart, ColourScale, Panel, Spec
@@ -16,6 +17,8 @@ from .paper import FULL_PAGE, Paper, PaperOptions
 
 _PAD = 6
 _NARROWEST_BESIDE_COLUMNS = 260
+# In a narrower panel a title is cut to a few letters, so the caption gives it whole.
+_NARROWEST_NAMED = 100
 _TITLE_SIZE = 15
 _PANEL_TITLE = 24
 # A figure that is too tall for its page tries its panels at these shares of their usual size.
@@ -23,8 +26,19 @@ _SCALES = (1, 0.85, 0.7, 0.6, 0.5)
 
 
 def figure(chart: Chart, options: PaperOptions) -> go.Figure:
-    """Return a chart as a Plotly figure, for a paper or a notebook."""
-    return go.Figure(paper(chart, Paper.of(options)))
+    """Return a chart as a Plotly figure. With no width named, it is a notebook's, of any height."""
+    chosen = Paper.of(options)
+    if "width" in options and not fits(chart, chosen):
+        page = int(25.4 * chosen.tallest / chosen.pixels_per_inch)
+        problem = f"at {chosen.inches:g} inches wide, it is taller than a page ({page} mm)"
+        fix = "Choose fewer conditions, sites or variants, or a wider size"
+        raise InputError(chart.title, problem, f"{fix}{', or no caption' * chosen.caption}.")
+    return go.Figure(paper(chart, chosen))
+
+
+def fits(chart: Chart, options: Paper) -> bool:
+    """Tell whether a chart can be drawn legibly on one printed page. A slide is not printed."""
+    return options.width == "slide" or _arranged(chart, options).height <= options.tallest
 
 
 def screen(chart: Chart, width: int) -> Spec:
@@ -34,15 +48,9 @@ def screen(chart: Chart, width: int) -> Spec:
 
 def paper(chart: Chart, options: Paper = FULL_PAGE) -> Spec:
     """Return a chart's data and its layout for a paper, as plain dicts."""
-    chart, width = on_paper(chart, options), options.pixels
-    head = _heading(chart, width - 2 * _PAD) if options.title else []
-    texts = (chart.caption, *chart.notes) if options.caption else ()
-    notes = [line for text in texts for line in theme.wrapped(text, width - 2 * _PAD - 4)]
-    above = sum(height for _, height in head) + 6 * bool(head)
-    below = 8 + math.ceil(1.3 * theme.FONT_SIZE * len(notes)) if notes else 0
-    grids = [_Grid(chart, width, _PAD, above, below, scale) for scale in _SCALES]
-    grid = next((grid for grid in grids if grid.height <= options.tallest), grids[-1])
-
+    grid, width = _arranged(chart, options), options.pixels
+    chart = grid.chart
+    head, notes = _words(chart, options)
     result = grid.figure("#ffffff")
     layout = result["layout"]
     opening = f"{chart.title} ({chart.context})."
@@ -60,12 +68,60 @@ def paper(chart: Chart, options: Paper = FULL_PAGE) -> Spec:
 
 def on_paper(chart: Chart, options: Paper) -> Chart:
     """Return the form of a chart that `paper` draws."""
-    return chart.fitted(options.pixels - 2 * _PAD)
+    return _arranged(chart, options).chart
+
+
+def _words(chart: Chart, options: Paper) -> tuple[list[tuple[Spec, int]], list[str]]:
+    """Return the lines above a chart, each with its height, and the lines beneath it."""
+    width = options.pixels - 2 * _PAD
+    texts = (chart.caption, *chart.notes) if options.caption else ()
+    notes = [line for text in texts for line in theme.wrapped(text, width - 4)]
+    return _heading(chart, width) if options.title else [], notes
+
+
+def _arranged(chart: Chart, options: Paper) -> _Grid:
+    """Return the fullest form and the largest panels that fit the page, if any do."""
+    too_tall = []
+    for grid in _grids(chart.fitted(options.pixels - 2 * _PAD), options):
+        if grid.height <= options.tallest:
+            return grid
+        too_tall.append(grid)
+    return too_tall[len(_SCALES) - 1]
+
+
+def _grids(chart: Chart, options: Paper) -> Iterator[_Grid]:
+    """Yield ever tighter arrangements: smaller panels, more to a line, and then a simpler form."""
+
+    def grid(chart: Chart, *, packed: bool) -> _Grid:
+        head, notes = _words(chart, options)
+        above = sum(height for _, height in head) + 6 * bool(head)
+        below = 8 + math.ceil(1.3 * theme.FONT_SIZE * len(notes)) if notes else 0
+        return _Grid(chart, options.pixels, _PAD, above, below, packed=packed)
+
+    usual = grid(chart, packed=False)
+    yield from (replace(usual, scale=scale) for scale in _SCALES)
+    if chart.least_panel_width and not chart.square:
+        packed = grid(chart, packed=True)
+        if packed.panel_size[0] < _NARROWEST_NAMED:
+            names = "; ".join(panel.title for panel in chart.panels)
+            notes = [f"The panels are, in order: {names}.", *chart.notes]
+            packed = grid(replace(chart, notes=notes), packed=True)
+        yield from (replace(packed, scale=scale) for scale in (*_SCALES, 0.4))
+    if chart.compact:
+        yield from _grids(chart.compact().fitted(options.pixels - 2 * _PAD), options)
+
+
+def printed(chart: Chart, options: Paper) -> Iterator[Spec]:
+    """Lay a chart out for files: in one figure if that can fit a page, or else in several."""
+    figures = [paper(chart, options)] if fits(chart, options) else pages(chart, options)
+    for number, page in enumerate(figures, 1):
+        page["layout"]["meta"]["name"] += f"_part-{number}" * (number > 1)
+        yield page
 
 
 def pages(chart: Chart, options: Paper = FULL_PAGE) -> Iterator[Spec]:
     """Lay a chart out for a paper, in several figures if it is too tall for one page."""
-    chart = replace(on_paper(chart, options), compact=None)
+    chart = replace(chart.fitted(options.pixels - 2 * _PAD), compact=None)
     whole = paper(chart, options)
     if whole["layout"]["height"] <= options.tallest or len(chart.panels) == 1:
         yield whole
@@ -83,7 +139,8 @@ def pages(chart: Chart, options: Paper = FULL_PAGE) -> Iterator[Spec]:
 class _Grid:
     """A grid arranges panels in lines, at `scale` times their usual size.
 
-    It is inset by `pad`, and leaves `above` and `beneath` pixels free for words.
+    It is inset by `pad`, and leaves `above` and `beneath` pixels free for words. If it is
+    `packed`, a line holds as many panels as can be read.
     """
 
     chart: Chart
@@ -92,6 +149,7 @@ class _Grid:
     above: int = 0
     beneath: int = 0
     scale: float = 1
+    packed: bool = False
 
     @property
     def gutter(self) -> int:
@@ -118,7 +176,7 @@ class _Grid:
         chart, longest = self.chart, max(map(len, self.chart.rows))
         # A square that wrapped would grow taller too, so it rather shrinks a little.
         usual = chart.panel_width * (0.8 if chart.square else 1)
-        wanted = max(self.scale * usual, chart.least_panel_width)
+        wanted = max(0 if self.packed else self.scale * usual, chart.least_panel_width)
         fit = max(1, (self.inner + self.gutter) // (wanted + self.gutter))
         return math.ceil(longest / math.ceil(longest / fit))
 
@@ -128,7 +186,8 @@ class _Grid:
         width = (self.inner - self.gutter * (self.columns - 1)) / self.columns
         if chart.square:
             return width, width
-        least = min(chart.panel_height, max(70, *map(axes.least_height, chart.panels)))
+        flattest = 56 if self.packed else 70
+        least = min(chart.panel_height, max(flattest, *map(axes.least_height, chart.panels)))
         return width, max(least, self.scale * chart.panel_height)
 
     @once

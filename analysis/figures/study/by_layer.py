@@ -21,8 +21,9 @@ from ...study.model import Condition
 from ...study.results.screening import Remarks
 from ...study.selection import View
 from ..core import seed_dots, theme
+from ..core.axes import ShortTitledPanel
 from ..core.chart import Chart, Panel, Spec, forms, key, message
-from . import parts
+from . import panel_each, parts
 
 # A column of dots needs this many pixels, and a panel of them is never wider than this.
 _COLUMN, _WIDEST = 7, 1100
@@ -35,8 +36,9 @@ _CHANCE_KEY = key("Chance", mode="lines", line=theme.GUIDE)
 class Plot:
     """A plot is one site's `value` for the runs, or pairs of runs, in `table`.
 
-    `levels` is indexed by layer, and may have `band_low`, `band_high` and `chance`. With
-    `compared`, the layers are those that a control and another run both have.
+    `y_titles` are the axis's full title and its short one. `levels` is indexed by layer, and may
+    have `band_low`, `band_high` and `chance`. With `compared`, the layers are those that a control
+    and another run both have.
     """
 
     view: View
@@ -44,7 +46,7 @@ class Plot:
     site: str
     table: pd.DataFrame
     value: str
-    y_title: str
+    y_titles: tuple[str, str]
     y: Spec
     variant: Variant = FULL
     detail: str = ""
@@ -67,20 +69,19 @@ class Plot:
         levels = pd.DataFrame(self.levels).reindex(self.slices).dropna(axis=1, how="all")
         return {str(name): column.to_numpy(np.float64) for name, column in levels.items()}
 
-    def panel(
-        self, conditions: Sequence[Condition], title: str, detail: str, *, lines: bool
-    ) -> Panel:
+    def panel(self, conditions: Sequence[Condition], *, lines: bool) -> Panel:
         view, slices = self.view, self.slices
         blank = [self.remarks.blank.get(Cell(view.checkpoint, self.site, name)) for name in slices]
         notes = [_sideways_note(slot, why) for slot, why in enumerate(blank) if why and not lines]
         if not np.isfinite(self.table[self.value].to_numpy(np.float64)).any():
             notes = [message(sentence(next(filter(None, blank), "nothing can be measured")))]
-        return Panel(
-            title,
+        return ShortTitledPanel(
+            view.site_title(self.site),
             [*self._behind(lines=lines), *self._marks(conditions, lines=lines)],
-            detail=detail,
+            detail=self.detail,
             **parts.slice_axis(slices),
-            y_title=self.y_title,
+            y_title=self.y_titles[0],
+            short_y_title=self.y_titles[1],
             y=self.y,
             annotations=notes,
         )
@@ -138,64 +139,45 @@ def layer_chart(
     guide_keys = [seed_dots.BAND_KEY] * ("band_low" in guides) + [_CHANCE_KEY] * (
         "chance" in guides
     )
-    control = [c for c in view.conditions if c is view.group.control]
 
-    def chart(keyed: Sequence[Condition], *more: str, lines: bool, **layout: Any) -> Chart:
+    def wording(*, lines: bool) -> dict[str, Any]:
         reading = (
             f"A value is {value}. Lines join conditions' means, and ribbons span their values."
             if lines
             else f"A dot is {value}. Large markers are conditions' means, and bars their ranges."
         )
         thinned = seed_dots.thinning_notes(dots for plot in plots for dots in plot.dots.values())
-        return Chart(
-            caption=" ".join([reading, caption, *more]),
-            legend=[*parts.condition_keys(view, {c: sizes[c] for c in keyed}), *guide_keys],
-            notes=[*notes, *parts.range_notes(view), *thinned * (not lines)],
-            **layout,
-            **words,
-        )
+        return words | {
+            "caption": f"{reading} {caption}",
+            "notes": [*notes, *parts.range_notes(view), *thinned * (not lines)],
+        }
 
     def together(*, lines: bool) -> Chart:
         roomy = layers * max(28, 10 * len(view.conditions) + 12)
-        return chart(
-            view.conditions,
-            lines=lines,
-            rows=[
-                [
-                    p.panel(view.conditions, view.site_title(p.site), p.detail, lines=lines)
-                    for p in row
-                ]
-                for row in rows
-            ],
+        return Chart(
+            rows=[[plot.panel(view.conditions, lines=lines) for plot in row] for row in rows],
+            legend=[*parts.condition_keys(view, sizes), *guide_keys],
             panel_width=max(260, min(420, 8 * layers) if lines else roomy),
             least_panel_width=0 if lines else needed,
+            **wording(lines=lines),
         )
 
     def apart() -> Chart:
-        lines, (own, alike) = layers > _MOST_DOTTED_LAYERS, parts.panel_sizes(view, sizes)
-
-        def panel(plot: Plot, condition: Condition) -> Panel:
-            detail = filter(None, [own[condition], view.site_title(plot.site), plot.detail])
-            return plot.panel(
-                [*control, condition], condition.title, ", ".join(detail), lines=lines
-            )
-
-        return chart(
-            control,
-            *alike,
-            lines=lines,
-            rows=[[panel(p, c) for c in own] for p in plots],
+        lines = layers > _MOST_DOTTED_LAYERS
+        return panel_each.chart(
+            view,
+            sizes,
+            [partial(plot.panel, lines=lines) for plot in plots],
+            legend=guide_keys,
             panel_width=250,
             least_panel_width=_SMALL_PANEL,
-            panel_height=140,
-            x_title_once=True,
+            **wording(lines=lines),
         )
 
     needed = _COLUMN * layers * len(view.conditions)
-    few = len(view.conditions) <= parts.MOST_LINES
     return forms(
         *[partial(together, lines=False)] * (needed <= _WIDEST),
-        partial(together, lines=True) if few else apart,
+        apart if panel_each.is_needed(view) else partial(together, lines=True),
     )
 
 

@@ -16,6 +16,7 @@ from ...study.results.readings import Readings
 from ...study.results.references import ReferenceReadings
 from ...study.selection import View
 from ..core import seed_dots, theme
+from ..core.axes import ShortTitledPanel
 from ..core.chart import Chart, Panel, key
 from . import parts
 from .by_layer import Plot, layer_chart
@@ -32,7 +33,7 @@ def to_controls(readings: Readings) -> Chart:
         readings,
         readings.runs,
         "to_controls",
-        f"{view.measure.short} to controls",
+        "to controls",
         name=parts.name(view, view.measure.name, "to controls"),
         title="Each run against the controls",
         value=f"one run's mean over the controls; {_direction(view)}",
@@ -48,7 +49,7 @@ def agreement(readings: Readings) -> Chart:
         readings,
         readings.seed_pairs.quantiles(seed_dots.MOST_DOTS),
         "value",
-        f"{view.measure.short} within condition",
+        "within condition",
         name=parts.name(view, view.measure.name, "seed agreement"),
         title="Agreement among seeds",
         value=f"one pair of runs of the same condition; {_direction(view)}",
@@ -109,13 +110,14 @@ def dose(readings: Readings) -> Chart:
                     values.insert(after, None)
                 line["marker"]["symbol"].insert(after, "circle")
             lines.append(line)
-        return Panel(
+        return ShortTitledPanel(
             view.site_title(site),
             behind + lines,
             detail=parts.variant_detail(view, variant),
             ticks=[unknown.get(name, f"{doses[name]:g}") for name in names],
             x_title=f"{label} (evenly spaced)",
             y_title=f"{view.measure.short} to controls",
+            short_y_title=view.measure.short,
             y=y,
         )
 
@@ -163,7 +165,7 @@ def reference(readings: ReferenceReadings, name: str) -> Chart:
     def plot(variant: Variant, site: str) -> Plot:
         return Plot(
             *(view, readings.remarks, site, by_panel[variant.name, site], "to_reference"),
-            *(f"RSA with {name}", y, variant, parts.variant_detail(view, variant)),
+            *((f"RSA with {name}", "RSA"), y, variant, parts.variant_detail(view, variant)),
         )
 
     return layer_chart(
@@ -184,19 +186,19 @@ def axis_checks(readings: AxisReadings) -> Chart:
     """Draw the anchor coordinate's share of the variance, and its cosine with the probe."""
     view = parts.one_checkpoint(readings.view, "axis_checks")
     table = parts.drawn(view, readings.runs, compared=False)
-    checks = {"variance_share": ("share of variance", "Share of variance")}
+    checks = {"variance_share": ("share of variance", ("Share of variance", "Share"))}
     words = f"the share of one run's variance that lies along coordinate {view.anchor.axis}"
     if table["probe_cosine"].notna().any():
-        checks["probe_cosine"] = ("probe alignment", "|cosine| with probe")
+        checks["probe_cosine"] = ("probe alignment", ("|cosine| with probe", "|cosine|"))
         words += f", or how closely a ridge probe for {view.study.concept} points along it"
     by_site = parts.split(table, "site")
 
     def plot(site: str, value: str) -> Plot:
-        runs, (detail, y_title) = by_site[site,], checks[value]
+        runs, (detail, titles) = by_site[site,], checks[value]
         y = seed_dots.shared_range([0], table[value], table[f"{value}_chance"])
         chance = runs.groupby("slice")[f"{value}_chance"].mean().to_frame("chance")
         return Plot(
-            view, readings.remarks, site, runs, value, y_title, y, detail=detail, levels=chance
+            view, readings.remarks, site, runs, value, titles, y, detail=detail, levels=chance
         )
 
     return layer_chart(
@@ -213,20 +215,21 @@ def axis_checks(readings: AxisReadings) -> Chart:
 
 
 def _banded(
-    readings: Readings, values: pd.DataFrame, column: str, y_title: str, /, **words: Any
+    readings: Readings, values: pd.DataFrame, column: str, between: str, /, **words: Any
 ) -> Chart:
     view, compared = readings.view, column == "to_controls"
     values, conditions = (
         parts.drawn(view, t, compared=compared) for t in (values, readings.conditions)
     )
     levels = [name for name in ("band_low", "band_high", "chance") if name in conditions]
+    titles = f"{view.measure.short} {between}", view.measure.short
     bands = conditions.drop_duplicates(["site", "slice", "variant"])
     y = seed_dots.shared_range(values[column], bands[levels])
     by_panel, strips = parts.split(values, "variant", "site"), parts.split(bands, "variant", "site")
 
     def plot(variant: Variant, site: str) -> Plot:
         return Plot(
-            *(view, readings.remarks, site, by_panel[variant.name, site], column, y_title, y),
+            *(view, readings.remarks, site, by_panel[variant.name, site], column, titles, y),
             variant=variant,
             detail=parts.variant_detail(view, variant),
             levels=strips[variant.name, site].set_index("slice")[levels],

@@ -19,8 +19,6 @@ from ..core.seed_dots import Dots
 # Row labels are cut to the first of these lengths that leaves their panel room enough.
 LABEL_LETTERS = (44, 28, 20, 13)
 _LEGEND_LETTERS = 60
-# More lines than this in one panel cannot be told apart.
-MOST_LINES = 7
 
 
 def condition_style(study: Study, group: Group, condition: Condition) -> theme.Style:
@@ -52,16 +50,6 @@ def condition_sizes(view: View, runs: pd.DataFrame, value: str) -> dict[Conditio
         for name, by_cell in counts[counts > 0].groupby("condition")
     }
     return {c: "fixed" if c.fixed else f"n = {spans.get(c.name, 0)}" for c in view.conditions}
-
-
-def panel_sizes(
-    view: View, sizes: Mapping[Condition, str]
-) -> tuple[dict[Condition, str], list[str]]:
-    """Give the size to print on each condition's own panel, or one note if all are the same."""
-    others = {c: size for c, size in sizes.items() if c is not view.group.control}
-    if len(same := set(others.values())) == 1 and not next(iter(others)).fixed:
-        return dict.fromkeys(others, ""), [f"Each condition has {same.pop()}."]
-    return others, []
 
 
 def condition_keys(view: View, sizes: Mapping[Condition, str]) -> list[Spec]:

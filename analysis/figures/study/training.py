@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -21,8 +21,9 @@ from ...study.results.readings import Readings
 from ...study.selection import View, named_layer
 from ...study.text.checkpoints import disagreements
 from ..core import seed_dots, theme
+from ..core.axes import ShortTitledPanel
 from ..core.chart import Chart, Panel, Spec, key
-from . import parts
+from . import panel_each, parts
 
 MOST_SLICES = 6
 _MOST_MARKED = 14
@@ -77,7 +78,7 @@ def through_training(
         raise InputError("Training", problem, "Choose another layer.")
     ranged = view.in_range(list(names))
     slices = [name for name in ranged if name in compared] or ranged
-    apart = len(view.conditions) > parts.MOST_LINES
+    apart = panel_each.is_needed(view)
     shown = _some(slices, chosen if chosen in slices else None, 1 if apart else MOST_SLICES)
 
     def placed(table: pd.DataFrame) -> pd.DataFrame:
@@ -93,40 +94,31 @@ def through_training(
     y = seed_dots.shared_range(runs["to_controls"], conditions["band_low"], conditions["band_high"])
     tables = [parts.split(table, "variant", "slice") for table in (runs, conditions, parted)]
     sizes = parts.condition_sizes(view, runs, "to_controls")
-    own, alike = parts.panel_sizes(view, sizes)
-    control = [c for c in view.conditions if c is view.group.control]
     seeds = max(len(condition.runs) for condition in view.conditions)
     dotted = len(steps) <= _MOST_MARKED and seeds <= _MOST_SEEDS
 
-    def panel(
-        variant: Variant, name: str, drawn: Sequence[Condition], title: str, size: str
-    ) -> Panel:
+    def panel(variant: Variant, name: str, drawn: Sequence[Condition]) -> Panel:
         named = [condition.name for condition in drawn]
         here = (table[variant.name, name] for table in tables)
         dots, summary, since = (table[table["condition"].isin(named)] for table in here)
         band = summary.drop_duplicates("slot")
-        return Panel(
-            title,
+        return ShortTitledPanel(
+            "" if apart else slice_name(name),
             [
                 seed_dots.ribbon(band["slot"], band["band_low"], band["band_high"]),
                 *_lines(replace(view, conditions=tuple(drawn)), dots, summary, dotted=dotted),
             ],
-            detail=", ".join(filter(None, [size, parts.variant_detail(view, variant)])),
+            detail=parts.variant_detail(view, variant),
             ticks=[checkpoint_name(step) for step in steps],
             x_title=f"{view.group.time_unit.capitalize()} (evenly spaced)",
             y_title=f"{view.measure.short} to controls",
+            short_y_title=view.measure.short,
             y=y,
             shapes=_onset_lines(view, since),
         )
 
-    def row(variant: Variant) -> list[Panel]:
-        if apart:
-            return [panel(variant, shown[0], [*control, c], c.title, own[c]) for c in own]
-        return [panel(variant, name, view.conditions, slice_name(name), "") for name in shown]
-
     notes = [
-        *alike * apart,
-        *_since(view, parted),
+        *_since(view, parted, layered=len(shown) > 1),
         *(disagreements(alone, readings, site) if alone else ()),
         *readings.omissions,
     ]
@@ -135,7 +127,24 @@ def through_training(
     if len(shown) < len(slices):
         notes.append(f"This is {len(shown)} of {len(slices)} layers; the CSV has all.")
     place = ", ".join(filter(None, [view.site_title(site), slice_name(shown[0]) * apart]))
-    return Chart(
+    keys = [
+        *_VERDICT_KEYS,
+        *[seed_dots.BAND_KEY] * bool(conditions["band_low"].notna().any()),
+        *[key("Differs from here on", mode="lines", line=theme.GUIDE)] * bool(len(parted)),
+    ]
+    make: Callable[..., Chart]
+    if apart:
+        rows = [partial(panel, variant, shown[0]) for variant in view.variants]
+        make = partial(panel_each.chart, view, sizes, rows, legend=keys)
+    else:
+        make = partial(
+            Chart,
+            rows=[[panel(v, name, view.conditions) for name in shown] for v in view.variants],
+            legend=[*parts.condition_keys(view, sizes), *keys],
+            panel_height=190,
+            x_title_once=True,
+        )
+    return make(
         name=parts.name(view, view.measure.name, "training", site),
         title="Through training",
         detail=place,
@@ -144,19 +153,10 @@ def through_training(
         + ("the dots are its runs. " if dotted else "the ribbon spans its runs. ")
         + "A filled marker says that the condition differs there, corrected over every "
         "checkpoint." + " From a dotted line on, it differs at every one." * bool(len(parted)),
-        rows=[row(variant) for variant in view.variants],
         table=partial(_table, readings),
-        legend=[
-            *parts.condition_keys(view, {c: sizes[c] for c in control} if apart else sizes),
-            *_VERDICT_KEYS,
-            *[seed_dots.BAND_KEY] * bool(conditions["band_low"].notna().any()),
-            *[key("Differs from here on", mode="lines", line=theme.GUIDE)] * bool(len(parted)),
-        ],
         notes=[*notes, *parts.range_notes(view)],
         panel_width=max(230 if apart else 170, min(420, 14 * len(steps))),
         least_panel_width=max(130, 10 * min(len(steps), _MOST_MARKED)),
-        panel_height=140 if apart else 190,
-        x_title_once=True,
     )
 
 
@@ -223,19 +223,17 @@ def _onset_lines(view: View, since: pd.DataFrame) -> list[Spec]:
     ]
 
 
-def _since(view: View, parted: pd.DataFrame) -> list[str]:
-    """Put the first variant's onsets into words."""
+def _since(view: View, parted: pd.DataFrame, *, layered: bool) -> list[str]:
+    """Name each condition's first onset in the first variant. The dotted lines show the rest."""
     parted = parted[parted["variant"] == view.variants[0].name]
+    parted = parted[parted["slot"] == parted.groupby("condition")["slot"].transform("min")]
+    titles = {condition.name: condition.title for condition in view.conditions}
     texts = []
-    for condition in view.conditions:
-        onsets = parted[parted["condition"] == condition.name]
-        whens = [
-            view.group.when(None if pd.isna(step := rows["checkpoint"].iloc[0]) else int(step))
-            + f" ({series(rows['slice'].map(slice_name), most=len(rows))})"
-            for _, rows in onsets.groupby("slot")
-        ]
-        if since := series(whens, most=len(whens)):
-            texts.append(f"{condition.title} has differed at every checkpoint since {since}")
-    phrase = view.variant_phrase(view.variants[0])
-    opening = phrase and f"{phrase.capitalize()}, "
-    return [f"{opening}{'; '.join(texts)}."] if texts else []
+    for name, rows in parted.sort_values("slot", kind="stable").groupby("condition", sort=False):
+        when = view.group.when(None if pd.isna(step := rows["checkpoint"].iloc[0]) else int(step))
+        layers = f" at {series(rows['slice'].map(slice_name), most=len(rows))}" * layered
+        texts.append(f"{titles[str(name)]} from {when}{layers}")
+    words = ", ".join(
+        filter(None, ["First lasting difference", view.variant_phrase(view.variants[0])])
+    )
+    return [f"{words}: {'; '.join(texts)}."] if texts else []

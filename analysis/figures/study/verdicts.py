@@ -29,6 +29,8 @@ _ROW = 26
 # A square needs this many pixels to hold its number, its mark, or only the mark of a difference.
 _NUMBERED, _MARKED, _DENSE = 50, 11, 4
 _MOST_NUMBERED = 13
+# A panel needs this many pixels for enough of its heading to tell it from the others.
+_LEAST_HEADED = 72
 _MARKS = {DIFFERS: "●", NOT_FOUND: "○", TOO_FEW: "×"}
 _SYMBOLS = {DIFFERS: "circle", NOT_FOUND: "circle-open", TOO_FEW: "x-thin"}
 # The shade deepens up to this shift. It is the same in every figure, so that they compare.
@@ -130,6 +132,9 @@ def _grid(
             for verdict, symbol in _symbols(square).items()
             if verdict in shown
         ]
+        room = parts.label_room(labels, square * layers)
+        if rows[0][0].heading and not view.site_title(view.sites[0]):  # Many share the labels.
+            room["least_panel_width"] = max(square * layers, _LEAST_HEADED)
         unmarked = square == _DENSE and NOT_FOUND in shown
         return Chart(
             rows=[[grid.panel(labels, square) for grid in row] for row in rows],
@@ -144,7 +149,7 @@ def _grid(
             panel_height=(_ROW if len(titles) < 7 else 24 if square == _NUMBERED else 20)
             * len(titles),
             x_title_once=True,
-            **parts.label_room(labels, square * layers),
+            **room,
             **words,
         )
 

@@ -7,6 +7,7 @@ import pytest
 
 import analysis
 from analysis import figures
+from analysis.figures.core import layout
 from analysis.figures.study import parts
 from analysis.figures.study.registry import STUDY_FIGURES, every_chart
 from analysis.study.text.findings import Findings
@@ -205,3 +206,47 @@ def test_long_layer_names_go_by_their_numbers_on_axes_and_in_arguments():
     }
     readings = analysis.read_study(analysis.Study.from_arrays(runs), layers=(1, 3))
     assert figures.to_controls(readings).layout.xaxis.ticktext == ("1", "2", "3")
+
+
+@pytest.fixture(scope="module")
+def ten(tmp_path_factory):
+    """These are the charts of ten conditions of three shared seeds, at 15 checkpoints."""
+    folder = tmp_path_factory.mktemp("ten")
+    long = [f"adamw_cosine_warmup2000_dropout0.{n}_labelsmooth" for n in (1, 2)]
+    seeds = dict.fromkeys(["control", *long, *(f"wd0.{n}" for n in range(1, 8))], range(3))
+    for step in range(15):
+        runs = make_states(seeds, effect=step / 5, slices=4, sites=["x"], seed=step)
+        write_npz(folder, {f"{label}-step{step}00": sites for label, sites in runs.items()})
+    return list(every_chart(Findings(analysis.select(analysis.load_study(folder)))))
+
+
+@pytest.mark.parametrize("width", ["column", "page"])
+def test_every_figure_of_ten_conditions_fits_a_page(ten, width):
+    assert {"Through training", "Do the measures agree?"} <= {chart.title for chart in ten}
+    for chart in ten:
+        look = layout.paper(chart, figures.Paper(width))["layout"]
+        assert 25.4 * look["height"] / look["meta"]["pixels_per_inch"] < 223, chart.name
+
+
+def test_panels_too_narrow_for_their_titles_are_named_in_the_caption(ten):
+    (chart,) = (chart for chart in ten if chart.title == "Do the measures agree?")
+    caption = layout.paper(chart, figures.Paper("column"))["layout"]["meta"]["caption"]
+    assert "; ".join(panel.title for panel in chart.panels) in caption
+
+
+def test_the_training_notes_give_each_conditions_first_onset_once(ten):
+    (chart,) = (chart for chart in ten if chart.title == "Through training")
+    onsets = chart.table().query("slice == '3'").groupby("condition")["differs_from"].min().dropna()
+    (note,) = (note for note in chart.notes if note.startswith("First lasting difference: "))
+    assert len(onsets) > 1
+    assert sorted(note.removesuffix(".").split(": ")[1].split("; ")) == sorted(
+        f"{name} from step {int(step):,}" for name, step in onsets.items()
+    )
+
+
+def test_a_figure_that_no_page_can_hold_is_refused_only_when_a_width_is_named():
+    readings = analysis.read_study(study_of({"control": 9} | {f"c{n}x": 9 for n in range(48)}))
+    with pytest.raises(analysis.InputError, match=r"taller than a page.*fewer conditions.*wider"):
+        figures.to_controls(readings, width="column")
+    assert figures.to_controls(readings).layout.height > figures.Paper().tallest
+    assert figures.to_controls(readings, width=14).layout.height <= figures.Paper(14).tallest

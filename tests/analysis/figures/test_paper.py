@@ -9,7 +9,8 @@ from PIL import Image
 import analysis
 from analysis import figures
 from analysis.figures.compare.registry import paper_figures
-from analysis.figures.core import layout
+from analysis.figures.core import axes, layout
+from analysis.figures.core.chart import Chart, Panel
 from analysis.figures.study.registry import every_chart
 from analysis.study.text.findings import Findings
 from tests import serving
@@ -50,6 +51,17 @@ def test_every_figure_has_its_width_a_real_plot_and_no_text_under_seven_points(
         assert min(font_sizes(figure)) * 72 / density >= 7, look["meta"]["name"]
         assert look["width"] - margin["l"] - margin["r"] >= 150, look["meta"]["name"]
         assert look["height"] - margin["t"] - margin["b"] >= 26, look["meta"]["name"]
+
+
+def test_a_y_title_that_does_not_fit_takes_the_short_one_and_is_never_cut_at_a_word():
+    def title(panel, height):
+        chart = Chart("name", "", "", "", [[panel]], list, panel_height=height)
+        return layout.screen(chart, 400)["layout"]["yaxis"]["title"]["text"]
+
+    full = "steps to reach the target loss"
+    short = axes.ShortTitledPanel("", [], y_title=full, short_y_title="Time")
+    assert (title(short, 300), title(short, 70)) == (full, "Time")
+    assert re.fullmatch("steps to.*….*loss", title(Panel("", [], y_title=full), 70))
 
 
 def test_titles_and_captions_come_off_and_stay_at_hand(folder):
