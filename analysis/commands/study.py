@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +17,8 @@ from ..measures.variants import VARIANTS
 from ..study.cells import checkpoint_name
 from ..study.io.loading import load_study
 from ..study.model import Study
-from ..study.selection import View, select
+from ..study.results.conclusions import strongest
+from ..study.selection import View, named_layer, select, slice_names
 from ..study.text.findings import Findings
 from ..study.text.summary import placed_summary
 from ..tables import csv_text, records
@@ -51,6 +54,8 @@ def run(options: argparse.Namespace) -> str:
     paper = output.paper_of(options) if options.report or options.figures else None
     study = load_study(options.path, control=options.control)
     views = [Findings(view) for view in _views(study, options)]
+    if options.at:
+        _check_layer([names for f in views for names in _layers(f.view).values()], options.at)
     readings = [findings.readings for findings in views]
     warnings = list(
         dict.fromkeys(text for reading in readings for text in reading.remarks.warnings)
@@ -88,7 +93,7 @@ def _draw(
     views: list[Findings], options: argparse.Namespace, paper: Paper, inputs: Iterable[Path]
 ) -> None:
     # Plotly is slow to import, so only now.
-    from ..figures.core import layout
+    from ..figures.core.layout import printed
     from ..figures.report import study_report
     from ..figures.study.registry import every_chart
 
@@ -100,12 +105,43 @@ def _draw(
         for findings in views
     ]
     if options.at:
-        views = [Findings(f.view, chosen_cell=str(f.view.cell(None, options.at))) for f in views]
+        views = [_at_layer(findings, options.at) for findings in views]
     if options.report:
         output.save(options.report, study_report(views, paper), inputs=inputs)
     if options.figures:
         charts = (chart for findings in views for chart in every_chart(findings))
-        output.save_figures(options, [layout.paper(chart, paper) for chart in charts])
+        output.save_figures(options, [page for chart in charts for page in printed(chart, paper)])
+
+
+def _layers(view: View) -> dict[str, list[str]]:
+    """Give the layers of each site that some run in view has at the last checkpoint."""
+    view = replace(view.at_last_checkpoint, layers=None)
+    return {site: view.drawn_slices(site) for site in view.sites}
+
+
+def _layer(names: list[str], given: str) -> str | None:
+    """Return the layer of this name or number, or None if it is not among these."""
+    with suppress(InputError):
+        return named_layer(names, given)
+    return None
+
+
+def _check_layer(places: Sequence[list[str]], given: str) -> None:
+    """Refuse a layer that none of these sites or groups has."""
+    if not any(_layer(names, given) for names in places):
+        named_layer(list(dict.fromkeys(name for names in places for name in names)), given)
+
+
+def _at_layer(findings: Findings, given: str) -> Findings:
+    """Choose the strongest of the sites that have a layer. With none, the choice is as it was."""
+    layers = {site: _layer(names, given) for site, names in _layers(findings.view).items()}
+    table = findings.readings.conditions
+    table = table[table["variant"] == findings.view.variants[0].name]
+    table = table[table["slice"] == table["site"].map(layers)]
+    if table.empty:
+        return findings
+    row = strongest(table)
+    return Findings(findings.view, chosen_cell=str(findings.view.cell(row["site"], row["slice"])))
 
 
 def _views(study: Study, options: argparse.Namespace) -> Iterator[View]:
@@ -123,6 +159,8 @@ def _views(study: Study, options: argparse.Namespace) -> Iterator[View]:
         for g in groups
         if not options.condition or any(c.name in options.condition for c in g.conditions)
     ]
+    for end in options.layers or ():
+        _check_layer(list(map(slice_names, groups)), end)
     sites_by_group = {}
     for group in groups:
         named = [s for s in group.layout if options.checkpoint in ("all", checkpoint_name(s))]
@@ -147,7 +185,8 @@ def _views(study: Study, options: argparse.Namespace) -> Iterator[View]:
                 exclude=[run.label for run in group.runs if run.label in options.exclude],
                 count_same_seed=options.count_same_seed,
                 chance=options.chance,
-                layers=options.layers,
+                layers=options.layers
+                and tuple(_layer(slice_names(group), end) for end in options.layers),
                 conditions=[c.name for c in group.conditions if c.name in options.condition],
             )
 

@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from analysis.__main__ import main
+from analysis.commands import output
 from tests import oracles
 from tests.serving import CHROMIUM
 from tests.studies import SAMPLE_STUDY, make_states, write_npz
@@ -93,3 +94,90 @@ def test_figure_files_say_when_there_is_no_browser(folder, tmp_path, capsys, mon
     monkeypatch.setenv("BROWSER_PATH", str(tmp_path / "absent"))
     assert main(["study", str(folder), "--figures", str(tmp_path / "out")]) == 2
     assert "needs Chrome or Chromium" in capsys.readouterr().err
+
+
+@pytest.fixture
+def drawn(monkeypatch, tmp_path):
+    """Run the command with `--figures`, and return the figures by name instead of saving them."""
+
+    def run(*arguments):
+        saved = []
+        monkeypatch.setattr(output, "save_figures", lambda _, figures: saved.extend(figures))
+        assert main(["study", *map(str, arguments), "--figures", str(tmp_path / "out")]) == 0
+        by_name = {figure["layout"]["meta"]["name"]: figure["layout"] for figure in saved}
+        assert len(by_name) == len(saved)
+        return by_name
+
+    return run
+
+
+def test_condition_narrows_the_rows_and_the_figures_and_changes_no_verdict(tmp_path, capsys, drawn):
+    runs = make_states({"control": range(4), "one": range(4, 8), "two": range(8, 12)})
+    folder = write_npz(tmp_path / "s", runs)
+    every = as_json(capsys, folder)["conditions"]
+    for name, other in (("one", "two"), ("two", "one")):
+        rows = as_json(capsys, folder, "--condition", name)["conditions"]
+        assert rows == [row for row in every if row["condition"] != other]
+    assert any(name.startswith("s_items_one_") for name in drawn(folder, "--condition", "one"))
+
+
+def test_layers_cuts_what_is_drawn_and_no_number(tmp_path, capsys, drawn):
+    folder = write_npz(tmp_path / "s", make_states(slices=5, sites=["x"]))
+    every, some = as_json(capsys, folder), as_json(capsys, folder, "--layers", 1, 2)
+    assert some["conditions"] == every["conditions"]
+    figures = drawn(folder, "--layers", 1, 2)
+    assert figures["s_rsa_to-controls"]["xaxis"]["ticktext"] == ["1", "2"]
+
+
+def test_at_takes_the_strongest_site_that_has_the_layer(tmp_path, drawn):
+    runs = make_states(slices=4, sites=["late"])
+    for label, sites in make_states(slices=2, sites=["early"], effect=0).items():
+        runs[label] = sites | runs[label]
+    folder = write_npz(tmp_path / "s", runs)
+    assert "s_rsa_matrix_late_1_full" in drawn(folder, "--at", 1)
+    assert "s_rsa_matrix_late_2_full" in drawn(folder, "--at", 2)
+    assert "s_rsa_matrix_early_1_full" in drawn(folder, "--at", 1, "--site", "early")
+
+
+def test_a_layer_or_a_condition_need_only_be_in_one_group(tmp_path, capsys, drawn):
+    write_npz(tmp_path / "s" / "flat", make_states(slices=2, sites=["x"]))
+    runs = make_states({"control": range(4), "new": range(4, 8)}, slices=5, sites=["x"], seed=1)
+    folder = write_npz(tmp_path / "s" / "deep", runs).parent
+    rows = as_json(capsys, folder, "--condition", "new")["conditions"]
+    assert {row["group"] for row in rows} == {"deep"}
+    figures = drawn(folder, "--at", 3, "--layers", 1, 3)
+    assert {"s_deep_rsa_matrix_x_3_full", "s_flat_rsa_matrix_x_1_full"} <= set(figures)
+    assert figures["s_deep_rsa_to-controls"]["xaxis"]["ticktext"] == ["1", "2", "3"]
+    assert figures["s_flat_rsa_to-controls"]["xaxis"]["ticktext"] == ["1"]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--condition", "x"], "no such condition"),
+        (["--layers", "0", "9"], "no such layer"),
+        (["--at", "9", "--report", "{}/out.html"], "no such layer"),
+        (["--at", "9"], "no such layer"),
+    ],
+)
+def test_a_wrong_choice_is_refused_before_anything_is_written(folder, capsys, options, words):
+    options = [*(part.format(folder) for part in options), "--csv", str(folder / "out.csv")]
+    assert main(["study", str(folder), *options]) == 2
+    assert words in capsys.readouterr().err
+    assert not list(folder.glob("out.*"))
+
+
+def test_a_figure_too_tall_for_a_page_continues_in_further_files(tmp_path, drawn):
+    seeds = {"control": range(2)} | {f"c{n}x": range(2) for n in range(20)}
+    folder = write_npz(tmp_path / "s", make_states(seeds, sites=["x"], slices=2))
+    figures = drawn(folder, "--width", "column")
+    assert {"s_measures_full", "s_measures_full_part-2"} <= set(figures)
+    assert max(look["height"] for look in figures.values()) <= 8.75 * 120
+
+
+def test_at_refuses_a_layer_that_only_a_hidden_condition_has(tmp_path, capsys):
+    runs = make_states() | make_states({"deeper": range(4)}, slices=5, seed=1)
+    (write_npz(tmp_path, runs) / "study.toml").write_text('[files]\npair = "first"')
+    command = ["study", str(tmp_path), "--at", "4", "--condition"]
+    assert (main([*command, "deeper"]), main([*command, "lam0.1"])) == (0, 2)
+    assert "no such layer" in capsys.readouterr().err
