@@ -253,7 +253,7 @@ def compare_runs(
     ...         zigzag.record([step, step % 2 if 20 <= step < 30 else 0])
     ...     comparison = compare_runs(steady.save(), zigzag.save())
     >>> comparison.headline
-    'Path B shows 4.84 more oscillation; one run against one does not show that the recipes differ.'
+    'Path B shows 4.84 more oscillation.'
     >>> comparison.deltas["stability"].status
     'fired'
     """

@@ -39,9 +39,6 @@ def headline(deltas: Sequence[Delta], thresholds: Thresholds) -> str:
         clauses.append(f"the paths also differ in {_subjects(of_runs[1:], thresholds)}")
     if len(of_runs) < len(findings):
         clauses.append("apart from the runs, the evaluator setups differ")
-    # A headline is quoted by itself, and most pairs of seeds of one recipe fire some delta.
-    if thresholds.corrected and not of_runs[0].seeded:
-        clauses.append("one run against one does not show that the recipes differ")
     return "; ".join(filter(None, clauses)) + "."
 
 

@@ -115,7 +115,8 @@ class Distances:
     def _fill(self, part: tuple[int, Floats]) -> None:
         first, out = part
         if out.shape[2] == self.items:
-            return self._fill_squares(first, out)
+            self._fill_squares(first, out)
+            return
         for batch in chunks(len(out), 2 * _CACHED_VALUES // out[0].size):
             slots = slice(first + batch.start, first + batch.stop)
             self.usable[slots] = centre(self._states[slots], out[batch])

@@ -14,9 +14,14 @@ from analysis.figures.core import layout
 from analysis.figures.core.chart import Chart
 from analysis.figures.core.paper import FULL_PAGE, Paper
 from analysis.tables import csv_text
+from dashboard.components import notices
 from dashboard.components.controls import attrs
 
 MOST_ROWS = 200
+_TOO_TALL = (
+    "At this width the figure is taller than a printed page. Choose a wider size, or fewer "
+    "conditions, sites or variants."
+)
 _GRAPH: Any = {
     **{"displayModeBar": False, "displaylogo": False, "showSendToCloud": False},
     **{"responsive": True, "doubleClick": False, "showTips": False},
@@ -45,11 +50,13 @@ def figure_card(
         shared = sum(len(panel.traces) for panel in chart.fitted(width).panels) * same
         meta["paper"] = {"shared": shared, **printed, "data": printed["data"][shared:]}
     figure["layout"]["meta"] = meta
+    too_tall = paper and not layout.fits(chart, paper)
     chart = layout.on_paper(chart, paper) if paper else chart.fitted(width)
     words: list[Any] = [chart.caption, *(html.Strong(f" {note}") for note in chart.notes)]
     return html.Figure(
         [
             heading(chart.title, *image_buttons(), file_link("CSV", csv_url), detail=chart.detail),
+            notices.warnings([_TOO_TALL]) if too_tall else None,
             html.Div(
                 dcc.Graph(figure=figure, config=_GRAPH, style=size),
                 className="printed" if paper else None,

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from . import theme
@@ -19,13 +18,6 @@ _SLANT = 40
 # Plotly sets an axis's title at 1.2 times the size of the other text.
 _TITLE_SIZE = 14
 _BOLD, _HEADING_GAP = 1.08 * theme.FONT_SIZE, 10
-
-
-@dataclass(frozen=True)
-class ShortTitledPanel(Panel):
-    """This panel's y axis takes `short_y_title` where its `y_title` does not fit."""
-
-    short_y_title: str = ""
 
 
 class Frame(NamedTuple):
@@ -160,8 +152,7 @@ def _footer(panel: Panel, width: float) -> list[str]:
 def _y_title(panel: Panel, room: float) -> str:
     if theme.text_width(panel.y_title, _TITLE_SIZE) <= room:
         return panel.y_title
-    short = panel.short_y_title if isinstance(panel, ShortTitledPanel) else panel.y_title
-    return _fitting(short, room, _TITLE_SIZE)
+    return _fitting(panel.short_y_title or panel.y_title, room, _TITLE_SIZE)
 
 
 def _x_title(panel: Panel, width: float) -> list[str]:

@@ -40,6 +40,7 @@ class Panel:
     there is room for them.
 
     The panel's heatmap takes `colours`. Labels that would touch are thinned, on either axis.
+    Where `y_title` does not fit, `short_y_title` takes its place.
     """
 
     title: str
@@ -49,6 +50,7 @@ class Panel:
     tick_positions: Sequence[float] = ()
     x_title: str = ""
     y_title: str = ""
+    short_y_title: str = ""
     x: Spec = field(default_factory=dict)
     y: Spec = field(default_factory=dict)
     shapes: Sequence[Spec] = ()

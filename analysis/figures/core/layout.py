@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 
 import plotly.graph_objects as go
 
-from ...errors import InputError
 from ...lazy import once
 from . import axes, legend, theme
 from .chart import Chart, ColourScale, Panel, Spec
@@ -26,14 +25,8 @@ _SCALES = (1, 0.85, 0.7, 0.6, 0.5)
 
 
 def figure(chart: Chart, options: PaperOptions) -> go.Figure:
-    """Return a chart as a Plotly figure. With no width named, it is a notebook's, of any height."""
-    chosen = Paper.of(options)
-    if "width" in options and not fits(chart, chosen):
-        page = int(25.4 * chosen.tallest / chosen.pixels_per_inch)
-        problem = f"at {chosen.inches:g} inches wide, it is taller than a page ({page} mm)"
-        fix = "Choose fewer conditions, sites or variants, or a wider size"
-        raise InputError(chart.title, problem, f"{fix}{', or no caption' * chosen.caption}.")
-    return go.Figure(paper(chart, chosen))
+    """Return a chart as a Plotly figure, for a paper or a notebook."""
+    return go.Figure(paper(chart, Paper.of(options)))
 
 
 def fits(chart: Chart, options: Paper) -> bool:

@@ -21,7 +21,6 @@ from ...study.model import Condition
 from ...study.results.screening import Remarks
 from ...study.selection import View
 from ..core import seed_dots, theme
-from ..core.axes import ShortTitledPanel
 from ..core.chart import Chart, Panel, Spec, forms, key, message
 from . import panel_each, parts
 
@@ -75,7 +74,7 @@ class Plot:
         notes = [_sideways_note(slot, why) for slot, why in enumerate(blank) if why and not lines]
         if not np.isfinite(self.table[self.value].to_numpy(np.float64)).any():
             notes = [message(sentence(next(filter(None, blank), "nothing can be measured")))]
-        return ShortTitledPanel(
+        return Panel(
             view.site_title(self.site),
             [*self._behind(lines=lines), *self._marks(conditions, lines=lines)],
             detail=self.detail,

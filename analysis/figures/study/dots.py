@@ -16,7 +16,6 @@ from ...study.results.readings import Readings
 from ...study.results.references import ReferenceReadings
 from ...study.selection import View
 from ..core import seed_dots, theme
-from ..core.axes import ShortTitledPanel
 from ..core.chart import Chart, Panel, key
 from . import parts
 from .by_layer import Plot, layer_chart
@@ -110,7 +109,7 @@ def dose(readings: Readings) -> Chart:
                     values.insert(after, None)
                 line["marker"]["symbol"].insert(after, "circle")
             lines.append(line)
-        return ShortTitledPanel(
+        return Panel(
             view.site_title(site),
             behind + lines,
             detail=parts.variant_detail(view, variant),

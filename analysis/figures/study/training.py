@@ -21,7 +21,6 @@ from ...study.results.readings import Readings
 from ...study.selection import View, named_layer
 from ...study.text.checkpoints import disagreements
 from ..core import seed_dots, theme
-from ..core.axes import ShortTitledPanel
 from ..core.chart import Chart, Panel, Spec, key
 from . import panel_each, parts
 
@@ -102,7 +101,7 @@ def through_training(
         here = (table[variant.name, name] for table in tables)
         dots, summary, since = (table[table["condition"].isin(named)] for table in here)
         band = summary.drop_duplicates("slot")
-        return ShortTitledPanel(
+        return Panel(
             "" if apart else slice_name(name),
             [
                 seed_dots.ribbon(band["slot"], band["band_low"], band["band_high"]),

@@ -306,8 +306,7 @@ def test_fixed_scores_make_concentration_a_reading_of_the_evaluators():
         export(**blocks(0.5, 0.5, 0.5)), export(**blocks(0.7, 0.7, 0.7, **fixed))
     )
     assert one_live.headline == (
-        "Path B had a more concentrated spectrum at all 3 checkpoints in its scores; "
-        "one run against one does not show that the recipes differ."
+        "Path B had a more concentrated spectrum at all 3 checkpoints in its scores."
     )
 
 
@@ -318,7 +317,7 @@ def test_the_headline_gives_the_first_in_full_and_names_the_rest():
     assert result.headline == (
         "Only Path B failed (dip at 0.5 at 50% of the run); "
         "the paths also differ in the structural emergence and spectrum concentration "
-        "of their scores; one run against one does not show that the recipes differ."
+        "of their scores."
     )
     assert "teachers differ" in result.deltas["concentration"].cautions[0]
 

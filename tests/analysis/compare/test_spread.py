@@ -14,7 +14,6 @@ from dashboard.pages.compare.query import interpret
 from tests.exports import document, shares, write
 
 SEEDS_ALONE = "No divergence beyond what seeds do alone."
-NO_CLAIM = "one run against one does not show that the recipes differ"
 
 
 def oscillating(score):
@@ -50,7 +49,7 @@ def test_the_headline_keeps_only_what_stands_beyond_the_seeds(tmp_path, a, b, wi
     result, alone = compare_runs(*paths), compare_runs(*paths, other_seeds=False)
     delta = result.deltas["stability"]
     assert (delta.spread.within, text in delta.why) == (within, True)
-    assert alone.headline == f"Path B shows 1.00 more oscillation; {NO_CLAIM}."
+    assert alone.headline == "Path B shows 1.00 more oscillation."
     assert result.headline == (SEEDS_ALONE if within else alone.headline)
     assert result.table().equals(alone.table())
     assert compare_runs(*paths[::-1]).deltas["stability"].spread.within == within
@@ -132,11 +131,11 @@ def test_no_way_out_gives_a_lone_pairs_finding_without_its_limit(tmp_path, capsy
     result, remark = compare_runs(*paths), "one run against one, so it may be seed noise"
     figure = figures.headline(result, title=False, caption=False)
     assert remark in " ".join(note.text for note in figure.layout.annotations)
-    texts = [figure.layout.meta["caption"], repr(result), compare_report(result)]
+    texts = [result._repr_html_(), compare_report(result)]
     for options in ([], ["--json"]):
         assert main(["compare", *map(str, paths), *options]) == 0
         texts.append(capsys.readouterr().out)
-    assert all(f"more oscillation; {NO_CLAIM}." in text for text in texts)
+    assert [remark in " ".join(text.split()) for text in texts] == [True] * 4
     for align in ("step", "scalarscope"):
         for delta in compare_runs(*paths, align=align).deltas.values():
             assert (remark in delta.why) == (delta.status == "fired")

@@ -12,6 +12,7 @@ from analysis.figures.study import parts
 from analysis.figures.study.registry import STUDY_FIGURES, every_chart
 from analysis.study.text.findings import Findings
 from analysis.study.text.methods import methods_paragraph
+from dashboard.components.cards import figure_card
 from tests.studies import make_states, write_npz
 
 
@@ -244,9 +245,11 @@ def test_the_training_notes_give_each_conditions_first_onset_once(ten):
     )
 
 
-def test_a_figure_that_no_page_can_hold_is_refused_only_when_a_width_is_named():
+def test_a_figure_that_no_page_can_hold_is_drawn_whole_and_its_card_says_so():
     readings = analysis.read_study(study_of({"control": 9} | {f"c{n}x": 9 for n in range(48)}))
-    with pytest.raises(analysis.InputError, match=r"taller than a page.*fewer conditions.*wider"):
-        figures.to_controls(readings, width="column")
-    assert figures.to_controls(readings).layout.height > figures.Paper().tallest
+    assert figures.to_controls(readings, width="column").layout.height > figures.Paper().tallest
     assert figures.to_controls(readings, width=14).layout.height <= figures.Paper(14).tallest
+    [chart] = STUDY_FIGURES["to-controls"](Findings(readings.view)).charts
+    for width, warned in ("column", True), (14, False):
+        card = figure_card(chart, 1200, "", figures.Paper(width))
+        assert ("taller than a printed page" in str(card)) == warned

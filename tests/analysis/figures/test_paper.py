@@ -9,7 +9,7 @@ from PIL import Image
 import analysis
 from analysis import figures
 from analysis.figures.compare.registry import paper_figures
-from analysis.figures.core import axes, layout
+from analysis.figures.core import layout
 from analysis.figures.core.chart import Chart, Panel
 from analysis.figures.study.registry import every_chart
 from analysis.study.text.findings import Findings
@@ -59,7 +59,7 @@ def test_a_y_title_that_does_not_fit_takes_the_short_one_and_is_never_cut_at_a_w
         return layout.screen(chart, 400)["layout"]["yaxis"]["title"]["text"]
 
     full = "steps to reach the target loss"
-    short = axes.ShortTitledPanel("", [], y_title=full, short_y_title="Time")
+    short = Panel("", [], y_title=full, short_y_title="Time")
     assert (title(short, 300), title(short, 70)) == (full, "Time")
     assert re.fullmatch("steps to.*….*loss", title(Panel("", [], y_title=full), 70))
 
