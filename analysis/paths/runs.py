@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 from ..names import SEPARATORS
 from .patterns import LAYER, PathFields
-from .tokens import ITEM, MARKS, PART, SEED, SLICE, STAMP, STEP, MarkedPath, Token, parts_of, stamp
+from .tokens import ITEM, MARKS, PART, SEED, SLICE, STAMP, STEP, MarkedPath, parts_of, stamp
 
 _SETTING = re.compile(
     r"(?<![^-_ ,/])(?:[a-z_][a-z_.]*=[^-,/][^,/]*?(?=[,/]|[-_][a-z]\w*=|$)"
@@ -45,7 +45,7 @@ class NamedRun:
             value.get(SLICE),
             value.get(PART),
             value.get(ITEM),
-            is_epoch=self.path.says(STEP, "epoch"),
+            is_epoch=self.path.is_epoch,
             is_version=self.path.says(SEED, "version"),
         )
 
@@ -192,8 +192,7 @@ def _settle_layers(paths: Sequence[MarkedPath]) -> None:
         layers[parts_of(before[: match.start()] + SLICE + before[match.end() :])].add(match[0])
     if len(layers) > 1 and all(len(names) > 1 for names in layers.values()):
         for path, match in found.items():
-            path.tokens[SLICE] = Token(match[0], match[0])
-            path.marked = path.marked[: match.start()] + SLICE + path.marked[match.end() :]
+            path.mark(SLICE, match, match[0])
 
 
 def _without_constant_folders(

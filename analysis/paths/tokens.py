@@ -14,7 +14,8 @@ from ..names import SEED_WORDS, SEPARATORS, kind_of, numbered
 from .patterns import LAYER, site_and_layer
 
 # Each numbered part is replaced by a mark that no printable name can hold.
-SEED, STEP, SLICE, PART, ITEM, STAMP = MARKS = "\1\2\3\4\5\6"
+# A number that is `HELD` is only kept from the other marks, and ends up as part of a name.
+SEED, STEP, SLICE, PART, ITEM, STAMP, HELD = MARKS = "\1\2\3\4\5\6\7"
 _START, _END = f"(?<![^{SEPARATORS}])", f"(?![^{SEPARATORS}])"
 
 
@@ -22,13 +23,22 @@ _STEP = numbered("global_step|step|checkpoint|ckpt|epoch|iter")
 _VERSION = numbered("version")
 _NAMED_SEEDS = (numbered(SEED_WORDS), numbered("run|rep"), _VERSION)
 _BARE_SEED = re.compile(r"(?<![^/])([0-9]{1,18})(?![^/])")
-_TRAILING_SEED = re.compile(r"(?<=[-_])([0-9]{1,18})(?![^/])")
-_PART = re.compile(
-    rf"{_START}(?:(?:shard|part|chunk|batch|rank)[-_= ]?|(?=[0-9]+-(?:of-)?[0-9]+$))"
-    rf"([0-9]{{1,9}}(?:-(?:of-)?[0-9]+)?){_END}",
-    re.IGNORECASE,
-)
+_TRAILING_SEED = re.compile(rf"(?<=[-_])([0-9]{{1,18}})(?=/|$|[-_]{HELD})")
+
+
+def numbered_part(words: str) -> re.Pattern[str]:
+    """Match one of `words` with its number, or else `1-of-3`, or a range that ends the path."""
+    return re.compile(
+        rf"{_START}(?:(?:{words})[-_= ]?|(?=[0-9]+-(?:of-[0-9]|[0-9]+$)))"
+        rf"([0-9]{{1,9}}(?:(?:-|[-_]?of[-_]?)[0-9]+)?){_END}",
+        re.IGNORECASE,
+    )
+
+
+PART_WORDS = "shard|part|chunk|batch|rank"
+_PART = numbered_part(PART_WORDS)
 _UNTRAINED = re.compile(rf"{_START}(?:init|initial|untrained){_END}", re.IGNORECASE)
+_FINAL = re.compile(rf"{_START}final(?![^/])", re.IGNORECASE)
 _TIME = r"[0-9]{2}[-:_]?[0-9]{2}[-:_]?[0-9]{2}"
 _STAMP = re.compile(
     rf"{_START}(?<!seed[-_=])(?:20[0-9]{{2}}-?[01][0-9]-?[0-3][0-9](?:[-_T /]{_TIME})?"
@@ -59,6 +69,7 @@ class MarkedPath:
     tokens: dict[str, Token]
     stamps: tuple[str, ...] = ()
     has_pattern: bool = True
+    is_epoch: bool = False
 
     @property
     def seed(self) -> int | None:
@@ -74,6 +85,18 @@ class MarkedPath:
         """This is what follows the seed, without its numbered parts."""
         return "/".join(parts_of(self.marked.partition(SEED)[2]))
 
+    def mark(self, mark: str, match: re.Match[str], value: str | None = None) -> None:
+        """Put a mark for the matched text. Its value is the match's number, unless one is given."""
+        if mark == PART and PART in self.tokens:  # The items are cut twice, as by rank and batch.
+            value = f"{self.tokens[PART].value}/{match[1]}"
+            self.has_pattern = False
+        self.tokens[mark] = (
+            Token(match[0], match[1], match.start(1) - match.start())
+            if value is None
+            else Token(match[0], value)
+        )
+        self.marked = self.marked[: match.start()] + mark + self.marked[match.end() :]
+
     def unmark(self, mark: str) -> None:
         """Take a numbered part for plain words after all."""
         if token := self.tokens.pop(mark, None):
@@ -86,11 +109,21 @@ class MarkedPath:
 
     def move_to_condition(self, mark: str) -> None:
         """Take a numbered part for words of the condition's name, wherever it stands."""
-        head, _, tail = self.marked.partition(SEED)
-        if mark in tail:
-            self.marked = f"{head.rstrip(SEPARATORS)}_{mark}-{SEED}{tail.replace(mark, '')}"
+        before, _, after = self.marked.partition(mark)
+        self._to_condition(before, after, self.tokens.pop(mark).text)
+        self.is_epoch &= STEP in self.tokens
+
+    def name_condition(self, match: re.Match[str]) -> None:
+        """Take the matched text for words of the condition's name, wherever it stands."""
+        self._to_condition(self.marked[: match.start()], self.marked[match.end() :], match[0])
+
+    def _to_condition(self, before: str, after: str, words: str) -> None:
+        head, seed, tail = before.partition(SEED)
+        if seed:
+            self.marked = f"{head.rstrip(SEPARATORS)}_{words}-{SEED}{tail}{after}"
             self.has_pattern = False
-        self.unmark(mark)
+        else:
+            self.marked = before + words + after
 
     def says(self, mark: str, word: str) -> bool:
         return mark in self.tokens and word in self.tokens[mark].text.lower()
@@ -99,7 +132,7 @@ class MarkedPath:
         """Write the pattern that this path and its fellows share."""
         fields = {SLICE: "slice", PART: "part", ITEM: "item"}
         fields[SEED] = "version" if self.says(SEED, "version") else "seed"
-        fields[STEP] = "epoch" if self.says(STEP, "epoch") else "checkpoint"
+        fields[STEP] = "epoch" if self.is_epoch else "checkpoint"
         text = re.sub(f"[{{}}{STAMP}]", "*", self.marked)
         for mark, token in self.tokens.items():
             text = text.replace(mark, f"{token.text[: token.start]}{{{fields[mark]}}}")
@@ -118,60 +151,97 @@ def parts_of(marked: str) -> tuple[str, ...]:
 
 
 def mark_paths(names: Sequence[str], item_files: Collection[str]) -> list[MarkedPath]:
-    """Find each path's numbered parts. How the seeds are written is decided from all the paths.
+    """Find each path's numbered parts, from the names alone.
 
     Each of `item_files` holds one item, and is named for it.
     """
+    paths = mark_runs(names, item_files)
+    mark_cells(paths)
+    return paths
+
+
+def mark_runs(names: Sequence[str], item_files: Collection[str]) -> list[MarkedPath]:
+    """Do the first half of `mark_paths`: the stamps, the named steps and the seeds."""
     paths = [_without_stamps_and_step(name, one_item=name in item_files) for name in names]
-    _mark_seeds(paths)
+    mark_seeds(paths)
     if all(path.seed is None for path in paths):  # The seeds may look like dates.
         dated = [path for path in paths if "".join(path.stamps).isdigit()]
         for path in dated:
             path.unmark_stamps()
-        _mark_seeds(dated)
-    seeded = [path for path in paths if SEED in path.tokens]
-    for path in seeded:
-        mark_rest(path, path.marked.index(SEED))
-    _mark_untrained(seeded)
-    _settle_parts(seeded)
+        mark_seeds(dated)
     return paths
 
 
-def _mark_untrained(paths: Sequence[MarkedPath]) -> None:
-    """Beside a run's numbered checkpoints, `init` is step 0."""
+def mark_cells(paths: Sequence[MarkedPath]) -> None:
+    """Do the second half of `mark_paths`: the parts and the layer that follow each seed."""
+    seeded = [path for path in paths if SEED in path.tokens]
+    _mark_parts(seeded)
+    for path in seeded:
+        _mark_layer(path, path.marked.index(SEED))
+    _mark_ends(seeded)
+    for path in paths:
+        path.unmark(HELD)
+
+
+def mark_seedless(path: MarkedPath, start: int, *, layers: bool) -> None:
+    """Mark a part and a layer from `start` on, in a path that has no seed."""
+    if match := _PART.search(path.marked, start):
+        path.mark(PART, match)
+    _mark_layer(path, start, layers=layers)
+
+
+def counts_up(values: Collection[str]) -> bool:
+    """Tell whether numbers could be those of parts, which start at 0 or 1, or are ranges.
+
+    >>> counts_up(["1", "2"]), counts_up(["0-of-2"]), counts_up(["32", "64"])
+    (True, True, False)
+    """
+    numbers = {int(value) if value.isdigit() else 0 for value in values}
+    return 0 in numbers or max(numbers) == len(numbers)
+
+
+def _mark_ends(paths: Sequence[MarkedPath]) -> None:
+    """Beside a run's numbered checkpoints, `init` is step 0 and `final` names no site."""
     unstepped = [path for path in paths if STEP not in path.tokens]
-    stepped = {(p.head, p.seed) for p in paths if STEP in p.tokens} if unstepped else set()
+    stepped = {(p.head, p.seed): p for p in paths if STEP in p.tokens} if unstepped else {}
     for path in unstepped if stepped else ():
-        match = _UNTRAINED.search(path.marked, path.marked.index(SEED))
-        if match and (path.head, path.seed) in stepped:
-            path.tokens[STEP], path.has_pattern = Token(match[0], "0"), False
-            path.marked = path.marked[: match.start()] + STEP + path.marked[match.end() :]
+        if fellow := stepped.get((path.head, path.seed)):
+            start = path.marked.index(SEED)
+            if match := _UNTRAINED.search(path.marked, start):
+                path.mark(STEP, match, "0")
+                path.has_pattern, path.is_epoch = False, fellow.is_epoch
+            elif match := _FINAL.search(path.marked, start):
+                path.marked = path.marked[: match.start()] + path.marked[match.end() :]
+                path.has_pattern = False
 
 
-def _settle_parts(paths: Sequence[MarkedPath]) -> None:
-    """Parts count up from 0 or 1. In `batch32` and `rank8` the number is a setting."""
+def _mark_parts(paths: Sequence[MarkedPath]) -> None:
+    """Mark the parts that follow the seed. In `batch32` and `rank8` the number is a setting."""
+
+    def parts(path: MarkedPath) -> dict[str, re.Match[str]]:
+        found = _PART.finditer(path.marked, path.marked.index(SEED))
+        return {match.string[match.start() : match.start(1)]: match for match in found}
+
     by_word = defaultdict(list)
     for path in paths:
-        if (token := path.tokens.get(PART)) and token.value.isdigit():
-            by_word[token.text[: token.start]].append(path)
+        for word in parts(path):
+            by_word[word].append(path)
     for word, held in by_word.items():
-        numbers = {int(path.tokens[PART].value) for path in held}
-        counts_up = 0 in numbers or max(numbers) == len(numbers)
-        if not counts_up and re.match("batch|rank", word, re.IGNORECASE):
-            for path in held:
-                alike = len(numbers) == 1
-                path.unmark(PART) if alike else path.move_to_condition(PART)
+        matches = {path: match for path in held if (match := parts(path).get(word))}
+        values = {match[1] for match in matches.values()}
+        for path, match in matches.items():
+            if not re.match("batch|rank", word, re.IGNORECASE) or counts_up(values):
+                path.mark(PART, match)
+            elif len(values) > 1:
+                path.name_condition(match)
 
 
-def mark_rest(path: MarkedPath, start: int, *, layers: bool = True) -> None:
-    """Mark a part and a layer from `start` on, and any run's number that the seed makes idle."""
-    if match := _PART.search(path.marked, start):
-        _mark(path, PART, match)
+def _mark_layer(path: MarkedPath, start: int, *, layers: bool = True) -> None:
+    """Mark a layer from `start` on, and any run's number that the seed makes idle."""
     while match := _VERSION.search(path.marked, start):
         stamp(path, match)
-    if layers and (match := _layer_in(path.marked, start)):
-        path.tokens[SLICE] = Token(match[0], match[0].replace("/", "."))
-        path.marked = path.marked[: match.start()] + SLICE + path.marked[match.end() :]
+    if layers and SLICE not in path.tokens and (match := _layer_in(path.marked, start)):
+        path.mark(SLICE, match, match[0].replace("/", "."))
 
 
 def _layer_in(marked: str, start: int) -> re.Match[str] | None:
@@ -179,11 +249,6 @@ def _layer_in(marked: str, start: int) -> re.Match[str] | None:
         return match
     _, layer = site_and_layer(marked[start:])
     return re.compile(rf"(?<![^./]){layer}(?![^./])").search(marked, start) if layer else None
-
-
-def _mark(path: MarkedPath, mark: str, match: re.Match[str]) -> None:
-    path.tokens[mark] = Token(match[0], match[1], match.start(1) - match.start())
-    path.marked = path.marked[: match.start()] + mark + path.marked[match.end() :]
 
 
 def stamp(path: MarkedPath, match: re.Match[str]) -> None:
@@ -199,7 +264,8 @@ def _without_stamps_and_step(name: str, *, one_item: bool) -> MarkedPath:
         folder, slash, item = path.marked.rpartition("/")
         path.marked, path.tokens[ITEM] = folder + slash + ITEM, Token(item, item)
     if steps := list(_STEP.finditer(path.marked)):
-        _mark(path, STEP, steps[-1])
+        path.mark(STEP, steps[-1])
+        path.is_epoch = path.says(STEP, "epoch")
         # In `epoch=3-step=400` the epoch says nothing more.
         for match in steps[-2::-1]:
             if path.marked[match.end() :].lstrip(SEPARATORS).startswith((STEP, STAMP)):
@@ -209,7 +275,8 @@ def _without_stamps_and_step(name: str, *, one_item: bool) -> MarkedPath:
     return path
 
 
-def _mark_seeds(paths: list[MarkedPath]) -> None:
+def mark_seeds(paths: Sequence[MarkedPath]) -> None:
+    """Mark each path's seed. How the seeds are written is decided from all the paths."""
     named, bare = {}, {}
     for path in paths:
         for pattern in _NAMED_SEEDS:
@@ -241,12 +308,20 @@ def _mark_seeds(paths: list[MarkedPath]) -> None:
     many = len(trailing) > max(2, len(chosen)) and _most_numbers(trailing) > 1
     if many or (not chosen and any(map(is_usual_control, names))):
         chosen |= trailing
+    repeats, varying = [], set()
     for path, match in chosen.items():
-        _mark(path, SEED, match)
-        # `seed0/control-s0` gives its seed twice.
-        for repeat in reversed(list(match.re.finditer(path.marked))):
-            if match.re in _NAMED_SEEDS and int(repeat[1]) == path.seed:
-                stamp(path, repeat)
+        path.mark(SEED, match)
+        if match.re in _NAMED_SEEDS:
+            for other in reversed(list(match.re.finditer(path.marked))):
+                place = other.string[: other.start(1)]
+                if int(other[1]) == path.seed:
+                    repeats.append((path, other, place))
+                else:
+                    varying.add(place)
+    # `seed0/control-s0` gives its seed twice, but `data_seed0_seed0` beside `data_seed1_seed0` not.
+    for path, repeat, place in repeats:
+        if place not in varying:
+            stamp(path, repeat)
 
 
 def _ending(match: re.Match[str]) -> str:

@@ -24,7 +24,8 @@ from .assembly import Piece, assemble, by_group, unnamed_depths
 from .formats import FORMATS, format_of
 from .grouping import build_group
 from .inference.fixed_models import strays_among
-from .inference.planning import TABLES, Planner, report_seedless
+from .inference.planning import Planner, report_seedless
+from .inference.states import TABLES
 from .items import ITEMS, read_items
 from .manifest import MANIFEST, Manifest, read_manifest
 from .plan import Answer, Plan, Question, UnansweredError

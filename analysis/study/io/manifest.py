@@ -31,6 +31,7 @@ MANIFEST = "study.toml"
 MAX_BYTES = 2**20
 KEPT_AXES = ("slices", "items", "width")
 Pairing = Literal["first", "last", "depth"]
+Meaning = Literal["layers", "steps", "epochs", "seeds", "parts", "names"]
 _AXIS_NAMES = {"item": "items", "slice": "slices", "layer": "slices", "layers": "slices"}
 
 
@@ -121,6 +122,20 @@ class PathRule(_Section):
         )
 
 
+class NumberRule(_Section):
+    """This says what the numbers `are` that stand at the `#` of a `path`, and of those like it."""
+
+    path: str
+    are: Meaning
+
+    @field_validator("path")
+    @classmethod
+    def _has_a_place(cls, path: str) -> str:
+        if "#" not in path:
+            raise ValueError("it needs # in place of the number")
+        return path
+
+
 class ArrayRule(_Section):
     """This says how to read the arrays of a `group`, of files of a `site`, or with a `key`.
 
@@ -177,6 +192,7 @@ class Manifest(_Section):
     groups: dict[str, GroupEntry] = {}
     conditions: dict[str, ConditionEntry] = {}
     paths: tuple[PathRule, ...] = ()
+    numbers: tuple[NumberRule, ...] = ()
     arrays: tuple[ArrayRule, ...] = ()
 
     @property

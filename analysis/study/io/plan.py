@@ -65,9 +65,12 @@ class Answer(NamedTuple):
     @property
     def toml(self) -> str:
         """These are the lines as text. Each table has a header, so they can be added anywhere."""
-        rules = self.lines.get("arrays", ())
-        tables = {name: table for name, table in self.lines.items() if name != "arrays"}
-        return tomli_w.dumps(tables) + "".join(f"[[arrays]]\n{tomli_w.dumps(r)}" for r in rules)
+        return "".join(
+            "".join(f"[[{name}]]\n{tomli_w.dumps(rule)}" for rule in table)
+            if isinstance(table, list)
+            else tomli_w.dumps({name: table})
+            for name, table in self.lines.items()
+        )
 
 
 class Question(NamedTuple):
@@ -117,7 +120,6 @@ class Plan:
         self.ignored.append(InputError(name, why))
 
 
-@lru_cache(maxsize=65_536)
 @lru_cache(maxsize=65_536)
 def list_position(site: str, layer: str | None, key: str) -> ListPosition:
     """Name the numbered list that an array is one of, and give its number, if it has one.

@@ -9,6 +9,7 @@ from typing import Any
 import tomli_w
 
 from ...conditions import dose_in
+from ...names import kind_of
 from ...paths.patterns import compile_pattern
 from ..model import Group
 from .manifest import MANIFEST, Manifest, PathRule
@@ -59,16 +60,20 @@ def _matches_none(pattern: str, names: Iterable[str]) -> bool:
 def _path_rules(files: Sequence[PlannedFile]) -> list[PathRule]:
     """Give a rule for each layout: one for all conditions, wherever that reads them the same."""
     layouts: dict[tuple[str, str, str, str], PlannedFile] = {}
+    others: dict[tuple[str, str], PlannedFile] = {}
     for planned in files:
+        fields = planned.fields
         if planned.pattern:
-            fields = planned.fields
             layouts.setdefault(
                 (planned.pattern, fields.group, fields.condition, fields.site), planned
             )
+        elif planned.rules:  # It is inferred again, and so no rule may take it for another.
+            others.setdefault((kind_of(planned.file.name), fields.condition), planned)
 
     def is_true(rule: PathRule) -> bool:
         """Tell whether a rule misreads none of the layouts."""
-        return all(rule.read(p.file.name) in (None, p.fields) for p in layouts.values())
+        held = (*layouts.values(), *others.values())
+        return all(rule.read(p.file.name) in (None, p.fields) for p in held)
 
     general: dict[PathRule, list[PathRule]] = defaultdict(list)
     for (pattern, group, condition, site), planned in layouts.items():

@@ -15,17 +15,19 @@ import numpy as np
 from ....errors import InputError
 from ....limits import MAX_VALUES
 from ....paths.patterns import site_and_layer
+from ....paths.series import RANK_WORDS
 from ....prose import natural
 from ..formats.contents import StoredArray
 from ..manifest import KEPT_AXES, ArrayRule
 from ..plan import Answer, Member, PlannedFile, Question, list_position
 from ..run_file import RunFile
-from .evidence import MOST_MATRICES, in_order_of_depth, neighbours_agree, sample_of
+from .evidence import MOST_MATRICES, arrays_agree, in_order_of_depth, neighbours_agree, sample_of
 from .states import ItemCount
 
 USUAL_AXES = {2: "items width", 3: "slices items width"}
 _TOKENS = "items tokens width"
 _PART_WORDS = re.compile("shard|batch|chunk|part", re.IGNORECASE)
+_RANK = re.compile(f"(?:{RANK_WORDS})[-_= ]?0*[01](?![0-9])", re.IGNORECASE)
 _POOL_WORDS = {"mean": "averaged", "last": "at the last one", "first": "at the first one"}
 
 
@@ -133,8 +135,11 @@ def _parts(kind: ArrayKind) -> str | Question | None:
     if fields.item is not None:
         return "join"
     if fields.part is not None:
-        if count == 1 or planned.ids or "rank" not in planned.file.name.lower():
+        if count == 1 or planned.ids or not _RANK.search(planned.file.name):
             return "join"
+        if "/" in fields.part:
+            problem = "its items are cut both by rank and into batches, so their order is unknown"
+            raise InputError(planned.file.name, problem, "Save item_ids in each file.")
         dealt = _parts_answer(
             kind,
             "interleave",
@@ -149,7 +154,9 @@ def _parts(kind: ArrayKind) -> str | Question | None:
         return "join"
     if _PART_WORDS.search(key) or (kind.count.source and kind.count.items == sum(lengths)):
         return "join"
-    if (kind.count.source and kind.count.items in shapes[0][:-1]) or _agree(kind):
+    if (kind.count.source and kind.count.items in shapes[0][:-1]) or arrays_agree(
+        [Member(planned.file, key) for planned, key in kind.first]
+    ):
         return "layers"
     layers = _parts_answer(kind, "layers", f"{count} layers of the same items", shapes[0], count)
     problem = f"is one of {count} arrays of shape {shapes[0]} that agree only at chance"
@@ -194,21 +201,6 @@ def _planes_agree(kind: ArrayKind) -> bool:
             lambda: neighbours_agree([*map(sample_of, file.read(array.read)[:MOST_MATRICES])]),
         )
     return False
-
-
-def _agree(kind: ArrayKind) -> bool:
-    members = [(planned.file, key) for planned, key in kind.first[:MOST_MATRICES]]
-    if math.prod(kind.shapes[0]) > MAX_VALUES:
-        return False
-
-    def check() -> bool:
-        return neighbours_agree(
-            [sample_of(file.read(file.arrays[key].read)) for file, key in members]
-        )
-
-    with suppress(InputError):
-        return members[0][0].remember(("agree", *members), check)
-    return True  # A file that cannot be read says so when its cells are.
 
 
 def _is_ordered(kind: ArrayKind) -> bool:
@@ -297,9 +289,11 @@ def _answer(kind: ArrayKind, shape: tuple[int, ...], axes: str, pool: str | None
 def first_of_kind(members: Sequence[tuple[PlannedFile, str]]) -> list[tuple[PlannedFile, str]]:
     """Return the arrays that make up one list, or one cell's parts, in the first run."""
     lists: dict[Hashable, dict[Hashable, tuple[PlannedFile, str]]] = defaultdict(dict)
+    # Where only some runs were saved in parts, those have the most to settle.
+    run = next((p for p, _ in members if p.fields.part is not None), members[0][0]).fields[:4]
     for planned, key in members:
         fields = planned.fields
-        if fields[:4] == members[0][0].fields[:4]:
+        if fields[:4] == run:
             site, layer, name, number = list_position(fields.site, fields.slice, key)
             lists[site, layer, name].setdefault((number, fields.part, fields.item), (planned, key))
     first = next(iter(lists.values()))

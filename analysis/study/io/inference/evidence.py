@@ -7,11 +7,15 @@ do not. Neighbouring layers agree more than distant ones, and neighbouring items
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from ....arrays import States
+from ....errors import InputError
+from ....limits import MAX_VALUES
 from ....measures import pairwise, sampled_rows
+from ..plan import Member
 
 MOST_MATRICES = 16
 _ITEMS, _WIDTH = 64, 512
@@ -36,6 +40,22 @@ def neighbours_agree(samples: Sequence[States]) -> bool:
 
     chance = [agreement([rng.permutation(x) for x in samples]) for _ in range(_SHUFFLES)]
     return bool(agreement(samples) > np.mean(chance) + _STANDARD_ERRORS * np.std(chance))
+
+
+def arrays_agree(members: Sequence[Member], axis: int = 0) -> bool:
+    """Tell whether stored arrays of one shape, with the items along `axis`, hold the same items."""
+    members = members[:MOST_MATRICES]
+    first = members[0]
+    if first.file.arrays[first.key].size > MAX_VALUES:
+        return False
+
+    def check() -> bool:
+        arrays = (file.read(file.arrays[key].read) for file, key in members)
+        return neighbours_agree([sample_of(array.swapaxes(0, axis)) for array in arrays])
+
+    with suppress(InputError):
+        return first.file.remember(("agree", axis, *members), check)
+    return True  # A file that cannot be read says so when its cells are.
 
 
 def in_order_of_depth(samples: Sequence[States]) -> bool:

@@ -12,7 +12,7 @@ from ....errors import InputError
 from ....names import SEPARATORS
 from ....paths.patterns import site_and_layer
 from ....paths.runs import NamedRun
-from ....paths.tokens import SLICE, MarkedPath, mark_rest, parts_of
+from ....paths.tokens import SLICE, MarkedPath, mark_seedless, parts_of
 from ..assembly import Piece
 
 
@@ -27,7 +27,7 @@ def name_seedless(paths: Sequence[MarkedPath], seeded: Iterable[NamedRun]) -> li
         return _lone_models(paths)
     runs = {}
     for path in paths:
-        mark_rest(path, 1, layers=layered)
+        mark_seedless(path, 1, layers=layered)
         parts = parts_of(path.marked)
         for depth in range(len(parts)):
             for rest in sorted(layouts.get(parts[:depth], ()), key=len):
@@ -45,7 +45,7 @@ def _lone_models(paths: Sequence[MarkedPath]) -> list[NamedRun]:
         site_and_layer(path.marked.rpartition("/")[2])[0] for path in paths
     )
     for path in paths:
-        mark_rest(path, 0, layers=layered)
+        mark_seedless(path, 0, layers=layered)
     parts = [parts_of(path.marked) for path in paths]
     depth = next(
         (n for n, names in enumerate(zip(*parts, strict=False)) if len(set(names)) > 1), None

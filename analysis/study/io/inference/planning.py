@@ -13,7 +13,7 @@ from ....errors import InputError
 from ....names import kind_of
 from ....paths.patterns import PathFields, compile_pattern
 from ....paths.runs import NamedRun, group_names, name_runs, settle_stamps
-from ....paths.tokens import ITEM, PART, SLICE, STEP, MarkedPath, mark_paths
+from ....paths.tokens import ITEM, PART, SLICE, STEP, MarkedPath, mark_cells, mark_runs
 from ....progress import tracked
 from ....prose import series
 from .. import array_names
@@ -23,13 +23,12 @@ from ..manifest import MANIFEST, Manifest
 from ..plan import Plan, PlannedFile, Question
 from ..run_file import RunFile
 from .fixed_models import name_seedless
+from .numbering import Numbering
 from .rules import attach_ids, attach_rules
-from .states import Candidate, ItemCount, find_states, is_real
+from .states import TABLES, TEXT_OR_PICKLE, Candidate, ItemCount, find_states, is_real
 
 Identity = tuple[tuple[str, ...], Hashable, str]
-TABLES = (".csv", ".tsv")
 _SELF_DESCRIBING = (".h5", ".hdf5")
-_PICKLES = (".pkl", ".pickle")
 _FEWEST_ITEM_FILES = 8
 NO_SEED = "its path gives no condition and seed"
 NO_SEED_FIX = (
@@ -62,8 +61,7 @@ class Planner:
     def plan(self, names: Sequence[str], study: str) -> Plan:
         """Plan those files of a folder named `study` whose formats may hold states."""
         names = [name for name in names if self._apply_path_rules(name)]
-        self._paths = {path.name: path for path in mark_paths(names, self._item_files(names))}
-        settle_stamps(list(self._paths.values()))
+        names = self._mark(names)
         seeded = [n for n in names if n in self._stated or self._paths[n].seed is not None]
         seedless = [n for n in names if n not in self._stated and self._paths[n].seed is None]
         saved = self._saved_runs([n for n in seedless if n.lower().endswith(_SELF_DESCRIBING)])
@@ -105,6 +103,24 @@ class Planner:
         elif files.pattern:
             self._plan.ignore(name, f"it does not match the pattern in {MANIFEST}")
         return bool(fields) or not files.pattern
+
+    def _mark(self, names: Sequence[str]) -> list[str]:
+        """Mark the paths' numbered parts, and name the files that no question holds back."""
+        paths = mark_runs(names, self._item_files(names))
+        if not self._manifest.files.pattern:
+            numbering = Numbering(
+                self._manifest.numbers,
+                self._open,
+                self._stated,
+                self._listed_items,
+                self._is_control,
+            )
+            paths = numbering.settle(paths)
+            self._plan.questions += numbering.questions
+        mark_cells(paths)
+        settle_stamps(paths)
+        self._paths = {path.name: path for path in paths}
+        return list(self._paths)
 
     def _item_files(self, names: Sequence[str]) -> set[str]:
         """Find folders with a file per item, by the shapes in one of the files."""
@@ -166,7 +182,7 @@ class Planner:
         unlikely = {
             name
             for name, (_, _, tail) in identities.items()
-            if name.lower().endswith((*TABLES, *_PICKLES)) or array_names.NOT_STATES.fullmatch(tail)
+            if name.lower().endswith(TEXT_OR_PICKLE) or array_names.NOT_STATES.fullmatch(tail)
         }
         by_folder, with_binary = defaultdict(list), set()
         for name in tracked(sorted(names, key=unlikely.__contains__), "Opening files"):
@@ -362,7 +378,7 @@ def _without_job_folders(
 
 def report_seedless(plan: Plan, name: str) -> None:
     """List a file that is no run. Text is written for many reasons, and so gets no warning."""
-    text = name.lower().endswith((*TABLES, *_PICKLES, ".txt"))
+    text = name.lower().endswith((*TEXT_OR_PICKLE, ".txt"))
     (plan.ignored if text else plan.faults).append(InputError(name, NO_SEED, NO_SEED_FIX))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Mapping, Sequence
 
 from ....errors import InputError
 from ....names import kind_of
-from ....paths.tokens import PART, MarkedPath
+from ....paths.tokens import PART, STEP, MarkedPath
 from .. import array_names
 from ..manifest import MANIFEST, ArrayRule, Manifest
 from ..plan import Plan, PlannedFile, Question
@@ -34,7 +34,9 @@ def attach_ids(
             for file in by_folder.get(folder, ()):
                 other = paths[file.name]
                 same_run = other.seed is None or (other.seed, other.head) == (path.seed, path.head)
-                if same_run and other.tokens.get(PART) in (None, path.tokens.get(PART)):
+                if same_run and all(
+                    other.tokens.get(m) in (None, path.tokens.get(m)) for m in (PART, STEP)
+                ):
                     planned.ids = file
                     used.add(file.name)
     return used

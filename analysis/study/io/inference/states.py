@@ -16,6 +16,8 @@ from ..manifest import Manifest
 from ..plan import Answer, Question, list_position
 from ..run_file import RunFile
 
+TABLES = (".csv", ".tsv")
+TEXT_OR_PICKLE = (*TABLES, ".pkl", ".pickle")
 # Without other evidence, states are wider than the other arrays and this many times as large.
 _MAIN = 4
 
