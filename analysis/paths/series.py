@@ -93,6 +93,12 @@ class Series:
         said = _TIME.search(f"{match.string[: match.start(1)]}#{match.string[match.end(1) :]}")
         return (said[1] or said[2]).lower() if said else ""
 
+    @property
+    def has_number_below(self) -> bool:
+        """Tell whether a file or folder further down is also named by a number alone."""
+        match = next(iter(self.found.values()))
+        return any(map(str.isdigit, match.string[match.end() :].split("/")))
+
     def value(self, path: MarkedPath) -> str:
         return _value(self.found[path])
 

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -19,9 +20,20 @@ SEED, STEP, SLICE, PART, ITEM, STAMP, HELD = MARKS = "\1\2\3\4\5\6\7"
 _START, _END = f"(?<![^{SEPARATORS}])", f"(?![^{SEPARATORS}])"
 
 
-_STEP = numbered("global_step|step|checkpoint|ckpt|epoch|iter")
+_DECIMAL = r"[0-9]{1,18}(?:\.[0-9]{1,9})?"
+# Only steps are written as 1_500, 20k or 1e4. `ckpt_7b` is a size, and `epoch_1_100` two numbers.
+_LARGE = (
+    r"(?:(?<=step|iter)|(?<=(?:step|iter)[-_= ]))"
+    rf"(?:[0-9]{{1,3}}(?:_[0-9]{{3}}){{0,4}}_[0-9]00|{_DECIMAL}(?:e[0-9]|[kmb]))"
+)
+_STEP = re.compile(
+    rf"{_START}(?:global_step|step|checkpoint|ckpt|epoch|iter)[-_= ]?({_LARGE}|{_DECIMAL}){_END}",
+    re.IGNORECASE,
+)
+_POWERS = {"k": "e3", "m": "e6", "b": "e9"}
 _VERSION = numbered("version")
-_NAMED_SEEDS = (numbered(SEED_WORDS), numbered("run|rep"), _VERSION)
+_RUN = numbered("run|rep")
+_NAMED_SEEDS = (numbered(SEED_WORDS), _RUN, _VERSION)
 _BARE_SEED = re.compile(r"(?<![^/])([0-9]{1,18})(?![^/])")
 _TRAILING_SEED = re.compile(rf"(?<=[-_])([0-9]{{1,18}})(?=/|$|[-_]{HELD})")
 
@@ -258,13 +270,28 @@ def stamp(path: MarkedPath, match: re.Match[str]) -> None:
     path.marked = path.marked[: match.start()] + STAMP + path.marked[match.end() :]
 
 
+def is_between_epochs(path: MarkedPath) -> bool:
+    """Tell whether a run's file is named like `epoch_0.5`, for a checkpoint that has no number."""
+    found = _STEP.finditer(path.marked.partition(SEED)[2]) if STEP not in path.tokens else ()
+    return any("." in match[1] and "epoch" in match[0].lower() for match in found)
+
+
+def _step_number(match: re.Match[str]) -> str | None:
+    """Write a step such as `1_500` or `1.5B` in digits, if it is whole."""
+    if (text := match[1].lower()).isdigit():
+        return text
+    number = Decimal(text[:-1] + _POWERS.get(text[-1], text[-1]))
+    return str(int(number)) if number == int(number) < 10**18 else None
+
+
 def _without_stamps_and_step(name: str, *, one_item: bool) -> MarkedPath:
     path = MarkedPath(name, name[: name.rindex(".")], {})
     if one_item:
         folder, slash, item = path.marked.rpartition("/")
         path.marked, path.tokens[ITEM] = folder + slash + ITEM, Token(item, item)
-    if steps := list(_STEP.finditer(path.marked)):
-        path.mark(STEP, steps[-1])
+    if steps := [match for match in _STEP.finditer(path.marked) if _step_number(match)]:
+        path.has_pattern = steps[-1][1].isdigit()
+        path.mark(STEP, steps[-1], None if path.has_pattern else _step_number(steps[-1]))
         path.is_epoch = path.says(STEP, "epoch")
         # In `epoch=3-step=400` the epoch says nothing more.
         for match in steps[-2::-1]:
@@ -286,6 +313,12 @@ def mark_seeds(paths: Sequence[MarkedPath]) -> None:
                 break
         if match := _BARE_SEED.search(path.marked):
             bare[path] = match
+    # In `vit_s16/run0` and `vit_s16/run1`, the number that varies is the seed.
+    lettered = {path: match for path, match in named.items() if "seed" not in match[0].lower()}
+    runs = {path: match for path in lettered if (match := _RUN.search(path.marked))}
+    letters = {path: lettered[path] for path in runs if lettered[path].re is not _RUN}
+    if _most_numbers(letters) == 1 < _most_numbers(runs) and len(letters) < len(runs):
+        named |= {path: runs[path] for path in letters}
     if _most_numbers(named) > 1 and not named.keys().isdisjoint(bare):
         chosen = named  # Beside `ft-s0/3.npy` and `ft-s1/3.npy`, a bare number is a layer.
     elif bare.keys() - named.keys():

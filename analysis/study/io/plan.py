@@ -20,6 +20,7 @@ _LIST_KEY = re.compile(
     r"(|.*/|arr_|(?:.*[-_./])?(?:batch|shard|chunk|part|features)[-_]?)([0-9]{1,6})", re.I
 )
 _LIST_FILE = re.compile(r"(|.*[-_/])([0-9]{1,6})")
+_LIST_FILE_NUMBER_FIRST = re.compile(r"([0-9]{1,6})[-_]([A-Za-z]+)")
 
 
 class ListPosition(NamedTuple):
@@ -132,6 +133,8 @@ def list_position(site: str, layer: str | None, key: str) -> ListPosition:
         return ListPosition(site, layer, name, int(match[2]))
     if match := _LIST_FILE.fullmatch(site):
         return ListPosition(match[1].rstrip("-_/"), layer, key, int(match[2]))
+    if match := _LIST_FILE_NUMBER_FIRST.fullmatch(site):
+        return ListPosition(match[2], layer, key, int(match[1]))
     if layer and layer.isascii() and layer.isdigit():
         return ListPosition(site, None, key, int(layer))
     return ListPosition(site, layer, key, None)

@@ -16,12 +16,13 @@ from ....errors import InputError
 from ....limits import MAX_VALUES
 from ....paths.patterns import site_and_layer
 from ....paths.series import RANK_WORDS
-from ....prose import natural
+from ....prose import natural, series
 from ..formats.contents import StoredArray
 from ..manifest import KEPT_AXES, ArrayRule
 from ..plan import Answer, Member, PlannedFile, Question, list_position
 from ..run_file import RunFile
 from .evidence import MOST_MATRICES, arrays_agree, in_order_of_depth, neighbours_agree, sample_of
+from .numbering import cannot_be_layers
 from .states import ItemCount
 
 USUAL_AXES = {2: "items width", 3: "slices items width"}
@@ -157,10 +158,20 @@ def _parts(kind: ArrayKind) -> str | Question | None:
     if (kind.count.source and kind.count.items in shapes[0][:-1]) or arrays_agree(
         [Member(planned.file, key) for planned, key in kind.first]
     ):
+        _refuse_steps_as_keys(kind)
         return "layers"
     layers = _parts_answer(kind, "layers", f"{count} layers of the same items", shapes[0], count)
     problem = f"is one of {count} arrays of shape {shapes[0]} that agree only at chance"
     return kind.question("parts", problem, [joined, layers])
+
+
+def _refuse_steps_as_keys(kind: ArrayKind) -> None:
+    """Arrays that are named 0, 500 and 1000 are no layers, and a key cannot give a checkpoint."""
+    names = [key.rpartition("/")[2] for _, key in kind.first]
+    if all(map(str.isdecimal, names)) and cannot_be_layers([int(name) for name in names]):
+        problem = f"its arrays {series(names, most=4)} are numbered like training steps, not layers"
+        fix = "Save a file for each, such as step_500.npy, or give the checkpoints to save_run."
+        raise InputError(kind.first[0][0].file.name, problem, fix)
 
 
 def _parts_answer(

@@ -15,7 +15,15 @@ from typing import NamedTuple
 
 from ....errors import InputError
 from ....paths.patterns import LAYER
-from ....paths.series import Series, bare_seeds, bare_series, part_series, reseed, unseed
+from ....paths.series import (
+    RANK_WORDS,
+    Series,
+    bare_seeds,
+    bare_series,
+    part_series,
+    reseed,
+    unseed,
+)
 from ....paths.tokens import PART_WORDS, SEED, MarkedPath, counts_up, parts_of
 from ....prose import series as in_words
 from .. import array_names
@@ -99,7 +107,7 @@ class Numbering:
         self._only_text = all(path.name.lower().endswith(TEXT_OR_PICKLE) for path in paths)
         for group, held in bare_seeds(paths).items():
             series = unseed(group, held)
-            reseed(series, self._meaning(series, _of_seeds) or "seeds")
+            reseed(series, self._meaning(series, self._of_seeds) or "seeds")
         for find, judge in ((part_series, self._of_parts), (bare_series, self._of_numbers)):
             self._layouts = defaultdict(list)
             for path in {path.marked: path for path in paths if SEED in path.tokens}.values():
@@ -130,6 +138,20 @@ class Numbering:
             self._waiting.update(p for p in series.found if p.name not in self._stated)
         return None
 
+    def _of_seeds(self, series: Series) -> Meanings:
+        """Seeds such as 0, 500, 1000 may be one run's steps, and 64, 128, 256 a setting."""
+        numbers = series.numbers
+        if all(n % 50 == 0 for n in numbers) and series.allows("steps"):
+            return "seeds", "steps", "names"
+        # In `depth/2/0`, with nothing to compare `depth` with, the seed may be the second number.
+        owner, *others = series.owners
+        is_lone = not others and not (owner and self._is_control(owner[-1]))
+        if (is_lone and series.has_number_below) or all(
+            n > 16 and n.bit_count() == 1 for n in numbers
+        ):
+            return "seeds", "steps", "names"
+        return ("seeds",)
+
     def _of_parts(self, series: Series) -> Meanings:
         """Tell `control_shard0_seed1`, which is a part of a run, from `lora_rank1_seed1`."""
         is_usual = not series.before_seed and re.fullmatch(f"|{PART_WORDS}", series.word)
@@ -138,7 +160,10 @@ class Numbering:
         sample, whole = self._sample(series), self._whole_items(series)
         if not sample:
             return () if is_usual else ("parts",)
-        if whole == sample.lengths[0] and sample.has_same_items():
+        # Batches of tokens may have that length along another axis than their items'.
+        if {whole} == set(sample.lengths) and (
+            len(sample.shapes[0]) == 2 or sample.has_same_items()
+        ):
             return ("names",)
         if is_usual:
             return ()
@@ -152,14 +177,14 @@ class Numbering:
         # In `part1/control-s0` the folder may be an experiment with items of its own.
         match = series.found[sample.paths[0]]
         later = match.string[match.end() :].partition(SEED)[0].partition("/")[2]
-        doubtful = series.before_seed and series.word in ("part", "batch") and parts_of(later)
-        return ("parts", "names") if doubtful else ("parts",)
+        is_group = series.before_seed and series.word in ("part", "batch") and parts_of(later)
+        is_setting = re.fullmatch(RANK_WORDS, series.word) and 0 not in series.numbers
+        return ("parts", "names") if is_group or (is_setting and not has_ids) else ("parts",)
 
     def _of_numbers(self, series: Series) -> Meanings:
         """Tell checkpoints from layers, and from names, where no word like `step` does."""
         numbers, is_cell = series.numbers, series.alone and not series.before_seed
-        top = max(numbers)
-        too_deep = top >= _NO_LAYER or top > max(_DEEPEST, 2 * len(numbers))
+        too_deep = cannot_be_layers(numbers)
         if not (is_cell or self._in_all_conditions(series)):
             return ()
         if series.time_word and not series.before_seed:
@@ -178,7 +203,7 @@ class Numbering:
         if not sample or _could_be_checkpoints(series, sample, too_deep=too_deep):
             return meanings
         are_widths = {shape[-1] for shape in sample.shapes} == numbers
-        return ("names",) if is_cell and (top >= _NO_LAYER or are_widths) else ()
+        return ("names",) if is_cell and (max(numbers) >= _NO_LAYER or are_widths) else ()
 
     def _of_settings(self, series: Series, *, too_deep: bool) -> Meanings:
         """Before the seed it is a setting, unless the control has several, or they run 0, 500."""
@@ -233,18 +258,14 @@ class Numbering:
         return None
 
 
+def cannot_be_layers(numbers: Collection[int]) -> bool:
+    """Tell whether numbers go beyond any model's depth. A very deep one's would leave few gaps."""
+    return max(numbers) >= _NO_LAYER or max(numbers) > max(_DEEPEST, 2 * len(numbers))
+
+
 def _has_several(series: Series) -> bool:
     """Tell whether most of the files are one of several in their run."""
     return 2 * sum(len(paths) for paths in series.lists if len(paths) > 1) > len(series.found)
-
-
-def _of_seeds(series: Series) -> Meanings:
-    """Seeds such as 0, 500, 1000 may be one run's steps, and 64, 128, 256 a setting."""
-    numbers = series.numbers
-    is_round = all(n % 50 == 0 for n in numbers) and series.allows("steps")
-    if is_round or all(n > 16 and n.bit_count() == 1 for n in numbers):
-        return "seeds", "steps", "names"
-    return ("seeds",)
 
 
 def _of_small_numbers(series: Series) -> Meanings:
@@ -254,7 +275,7 @@ def _of_small_numbers(series: Series) -> Meanings:
     is_round = max(series.numbers) > _DEEPEST or all(n % 5 == 0 for n in series.numbers)
     if LAYER.search(below if not is_round else path.marked[max(0, path.marked.find(SEED)) :]):
         return (*_TIMES, "names")
-    return ("layers", *_TIMES) if is_round or any(map(str.isdigit, below.split("/"))) else ()
+    return ("layers", *_TIMES) if is_round or series.has_number_below else ()
 
 
 def _could_be_checkpoints(series: Series, sample: _Sample, *, too_deep: bool) -> bool:

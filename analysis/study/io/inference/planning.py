@@ -13,7 +13,16 @@ from ....errors import InputError
 from ....names import kind_of
 from ....paths.patterns import PathFields, compile_pattern
 from ....paths.runs import NamedRun, group_names, name_runs, settle_stamps
-from ....paths.tokens import ITEM, PART, SLICE, STEP, MarkedPath, mark_cells, mark_runs
+from ....paths.tokens import (
+    ITEM,
+    PART,
+    SLICE,
+    STEP,
+    MarkedPath,
+    is_between_epochs,
+    mark_cells,
+    mark_runs,
+)
 from ....progress import tracked
 from ....prose import series
 from .. import array_names
@@ -25,7 +34,7 @@ from ..run_file import RunFile
 from .fixed_models import name_seedless
 from .numbering import Numbering
 from .rules import attach_ids, attach_rules
-from .states import TABLES, TEXT_OR_PICKLE, Candidate, ItemCount, find_states, is_real
+from .states import TABLES, TEXT_OR_PICKLE, Candidate, ItemCount, find_states, is_log, is_real
 
 Identity = tuple[tuple[str, ...], Hashable, str]
 _SELF_DESCRIBING = (".h5", ".hdf5")
@@ -117,6 +126,11 @@ class Planner:
             )
             paths = numbering.settle(paths)
             self._plan.questions += numbering.questions
+        between = {p for p in paths if is_between_epochs(p) and p.name not in self._stated}
+        for name in sorted(path.name for path in between):
+            problem = "its epoch is not a whole number, as a checkpoint must be"
+            self._plan.faults.append(InputError(name, problem, "Name it by its step."))
+        paths = [path for path in paths if path not in between]
         mark_cells(paths)
         settle_stamps(paths)
         self._paths = {path.name: path for path in paths}
@@ -173,6 +187,7 @@ class Planner:
             candidate.cell, candidate.pinned = (fields.checkpoint, fields.slice), True
             candidate.part, candidate.one_item = fields.part is not None, fields.item is not None
         candidate.is_table = name.lower().endswith(TABLES)
+        candidate.is_log = candidate.is_table and not fields and is_log(candidate.file)
         self._opened[name] = candidate
         return candidate
 
@@ -252,6 +267,8 @@ class Planner:
             ]
             for key in (*file.contents.ignored, *others):
                 plan.ignore(file.name, f"'{key}' is not read as states")
+        elif candidate.is_log:
+            self._leave_out(file.name, "it is a training log, with a row for each step or epoch")
         elif file.arrays and not file.contents.cells:
             items = f"{count.items:,} items" if count else "items"
             why = f"it holds no array of {items} × width, other than weights, labels or tokens"

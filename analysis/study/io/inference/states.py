@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from ....delimited import first_row
+from ....errors import InputError
 from ....measures.rdm import condensed_items
 from ....names import kind_of
 from .. import array_names
@@ -20,6 +23,9 @@ TABLES = (".csv", ".tsv")
 TEXT_OR_PICKLE = (*TABLES, ".pkl", ".pickle")
 # Without other evidence, states are wider than the other arrays and this many times as large.
 _MAIN = 4
+_TIME_COLUMN = re.compile(
+    r"(?:\w*[/_ ])?(?:global|time)?(?:step|epoch|iter|iteration|update)s?", re.IGNORECASE
+)
 
 
 @dataclass(eq=False, slots=True)
@@ -39,6 +45,7 @@ class Candidate:
     one_item: bool = False
     pinned: bool = False
     is_table: bool = False
+    is_log: bool = False
     beside_matrices: bool = False
     keys: list[str] = field(default_factory=list)
 
@@ -73,6 +80,22 @@ class _Kind:
 
 def is_real(array: StoredArray) -> bool:
     return array.dtype.kind in "fc" or array.is_bfloat16
+
+
+def is_log(table: RunFile) -> bool:
+    """Tell whether a table's rows are moments of training: it has steps, and no coordinates."""
+
+    def titles() -> list[str]:
+        with table.stamp.path.open(encoding="utf-8-sig", errors="replace") as file:
+            return [title.strip() for title in first_row(file.read(2**14))]
+
+    try:
+        row = table.remember("titles", lambda: table.read(titles))
+    except InputError:  # The start may end within a long row.
+        return False
+    numbered = sum(bool(re.fullmatch("[a-zA-Z]*_?[0-9]+", title)) for title in row)
+    of_items = any(map(array_names.IDS.fullmatch, row)) or 2 * numbered > len(row)
+    return any(map(_TIME_COLUMN.fullmatch, row)) and not of_items
 
 
 def holds_distances(candidate: Candidate, key: str, manifest: Manifest) -> bool:
@@ -138,7 +161,7 @@ def _kinds(candidates: Sequence[Candidate], manifest: Manifest) -> tuple[list[_K
     }
     for candidate in candidates:
         candidate.beside_matrices = candidate.run in real
-        keys = candidate.file.arrays
+        keys = {} if candidate.is_log else candidate.file.arrays
         is_model = 2 * sum(key.endswith((".weight", ".bias")) for key in keys) > max(4, len(keys))
         for key, array in keys.items():
             shape = candidate.shape(key) if array.shape else ()
