@@ -116,7 +116,7 @@ class Series:
         """Mark the numbers as seeds, steps, epochs, layers or parts, or keep them as names."""
         mark = MARK_OF[meaning]
         for path, match in self.found.items():
-            if mark == HELD and match.re is _PART:
+            if mark == HELD and match.re is _PART and self.word:
                 path.name_condition(match)
             elif mark == SLICE:
                 path.mark(mark, match, match[0])
@@ -169,7 +169,7 @@ def part_series(paths: Sequence[MarkedPath]) -> Iterator[Series]:
 
 
 def bare_series(paths: Sequence[MarkedPath]) -> Iterator[Series]:
-    """Yield the other series of paths that have no step yet, with the largest numbers first."""
+    """Yield the other series, with the largest numbers first. A path's step rules out others."""
     return _one_by_one(paths, _NUMBER)
 
 
@@ -197,14 +197,14 @@ def _series(paths: Sequence[MarkedPath], pattern: re.Pattern[str]) -> dict[Hasha
 def _places(text: str, pattern: re.Pattern[str]) -> list[tuple[_Place, re.Match[str]]]:
     """Find a path's numbers, each with what it shares with the others of its series."""
     places, seed = [], text.find(SEED)
-    for match in pattern.finditer(text) if pattern is _PART or STEP not in text else ():
+    for match in pattern.finditer(text):
         before, after = text[: match.start(1)], text[match.end() :]
         before_seed = match.start() < seed
         lead = parts_of(text[: match.start() if before_seed or seed < 0 else seed])
         alone = before[-1:] in ("", "/") and after[:1] in ("", "/")
         if pattern is _PART:
             word, position = _last_word(before[match.start() :]), (0, 0)
-        elif _COUNTS_OTHERWISE.search(before):
+        elif _COUNTS_OTHERWISE.search(before) or (STEP in text and not before_seed):
             continue
         else:
             # Until a condition has been named, the word before a number may be its name.

@@ -165,8 +165,9 @@ class Numbering:
             len(sample.shapes[0]) == 2 or sample.has_same_items()
         ):
             return ("names",)
-        if is_usual:
-            return ()
+        if is_usual:  # `1-500` and `2-1000` are no ranges of items, but an epoch and a step.
+            is_pair = not series.word and not _are_ranges([*map(series.value, sample.paths)])
+            return ("names",) if is_pair and sample.has_same_items() else ()
         if whole == sum(sample.lengths):
             return ("parts",)
         has_ids = all(member.file.item_ids for member in sample.members)
@@ -266,6 +267,12 @@ def cannot_be_layers(numbers: Collection[int]) -> bool:
 def _has_several(series: Series) -> bool:
     """Tell whether most of the files are one of several in their run."""
     return 2 * sum(len(paths) for paths in series.lists if len(paths) > 1) > len(series.found)
+
+
+def _are_ranges(values: Sequence[str]) -> bool:
+    """Tell whether each of some values such as `0-32` starts where the last one ends."""
+    ends = [[int(n) for n in re.findall("[0-9]+", value)] for value in values]
+    return "of" in values[0] or all(b[0] - a[-1] in (0, 1) for a, b in pairwise(ends))
 
 
 def _of_small_numbers(series: Series) -> Meanings:

@@ -165,6 +165,11 @@ def test_parts_are_joined_wherever_they_are_named(tmp_path, layout, cuts, first)
     )
 
 
+def test_an_epoch_and_a_step_are_no_range_of_items(tmp_path):
+    save_in_time(tmp_path, "{c}/seed{s}/{n}", ["1-500", "2-1000"])
+    assert_array_equal(load_study(tmp_path).runs[0].states("2-1000", "0"), RUNS["control", 0][0])
+
+
 def test_only_one_condition_is_in_parts(tmp_path):
     save_in_parts(tmp_path, "{c}_shard{n}_seed{s}")
     for seed in range(3):
