@@ -20,6 +20,7 @@ _LIST_KEY = re.compile(
     r"(|.*/|arr_|(?:.*[-_./])?(?:batch|shard|chunk|part|features)[-_]?)([0-9]{1,6})", re.I
 )
 _LIST_FILE = re.compile(r"(|.*[-_/])([0-9]{1,6})")
+_LIST_FILE_NUMBER_FIRST = re.compile(r"([0-9]{1,6})[-_]([A-Za-z]+)")
 
 
 class ListPosition(NamedTuple):
@@ -65,9 +66,12 @@ class Answer(NamedTuple):
     @property
     def toml(self) -> str:
         """These are the lines as text. Each table has a header, so they can be added anywhere."""
-        rules = self.lines.get("arrays", ())
-        tables = {name: table for name, table in self.lines.items() if name != "arrays"}
-        return tomli_w.dumps(tables) + "".join(f"[[arrays]]\n{tomli_w.dumps(r)}" for r in rules)
+        return "".join(
+            "".join(f"[[{name}]]\n{tomli_w.dumps(rule)}" for rule in table)
+            if isinstance(table, list)
+            else tomli_w.dumps({name: table})
+            for name, table in self.lines.items()
+        )
 
 
 class Question(NamedTuple):
@@ -118,7 +122,6 @@ class Plan:
 
 
 @lru_cache(maxsize=65_536)
-@lru_cache(maxsize=65_536)
 def list_position(site: str, layer: str | None, key: str) -> ListPosition:
     """Name the numbered list that an array is one of, and give its number, if it has one.
 
@@ -130,6 +133,8 @@ def list_position(site: str, layer: str | None, key: str) -> ListPosition:
         return ListPosition(site, layer, name, int(match[2]))
     if match := _LIST_FILE.fullmatch(site):
         return ListPosition(match[1].rstrip("-_/"), layer, key, int(match[2]))
+    if match := _LIST_FILE_NUMBER_FIRST.fullmatch(site):
+        return ListPosition(match[2], layer, key, int(match[1]))
     if layer and layer.isascii() and layer.isdigit():
         return ListPosition(site, None, key, int(layer))
     return ListPosition(site, layer, key, None)
