@@ -145,6 +145,13 @@ class Group:
         }
 
     @once
+    def layered_sites(self) -> frozenset[str]:
+        """These are the sites whose layers need naming: all but a lone array among other sites."""
+        held = [(site, names) for sites in self.layout.values() for site, names in sites.items()]
+        alone = len({site for site, _ in held}) == 1
+        return frozenset(site for site, names in held if alone or names != ["0"])
+
+    @once
     def last_checkpoint(self) -> int | None:
         """This is the latest checkpoint that most controls, and most other runs, have reached."""
         controls = self.control.runs if self.control else ()

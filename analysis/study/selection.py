@@ -13,7 +13,7 @@ from ..lazy import once
 from ..measures import MEASURES, Measure
 from ..measures.variants import FULL, VARIANTS, Anchor, Variant
 from ..prose import series
-from .cells import Cell, checkpoint_name, slice_labels, slice_name
+from .cells import UNNAMED_SITE, Cell, checkpoint_name, slice_labels, slice_name
 from .model import Condition, Group, Run, Study
 
 Names = str | Iterable[str]
@@ -139,8 +139,14 @@ class View(Displayed):
 
     def place(self, cell: Cell, variant: Variant | None = None) -> str:
         """Name a cell, and perhaps a variant, without the words that tell nothing apart."""
+        layer = slice_name(cell.slice) if cell.site in self.group.layered_sites else ""
         phrase = self.variant_phrase(variant) if variant else ""
-        return ", ".join(filter(None, [self.site_title(cell.site), slice_name(cell.slice), phrase]))
+        return ", ".join(filter(None, [self.site_beside_layer(cell.site), layer, phrase]))
+
+    def site_beside_layer(self, site: str) -> str:
+        """Name a site, unless its layers can be no other's and it was given no name."""
+        is_implied = self.group.layered_sites == {site} and site == UNNAMED_SITE
+        return "" if is_implied else self.site_title(site)
 
     def describe(self, *details: str) -> str:
         """Name the study, group and checkpoint, as a subtitle does."""

@@ -186,28 +186,35 @@ def _closing(variant: Variant, rows: pd.DataFrame) -> str:
 
 def _where(readings: Readings, conclusion: Conclusion) -> str:
     """Say where a condition differs. Sites that differ at the same slices are named together."""
-    view, alike = readings.view, dict[str, list[str]]()
+    view, alike, lone = readings.view, dict[str, list[str]](), list[str]()
     condition, rows = conclusion.condition, conclusion.rows
     layout = view.group.layout[view.checkpoint]
     measurable = {cell[1:] for run in condition.runs for cell in run.cells}
     for site, at_site in rows[rows["verdict"] == DIFFERS].groupby("site", sort=False):
+        if site not in view.group.layered_sites:
+            lone.append(str(site))
+            continue
         held = [name for name in layout[str(site)] if (site, name) in measurable]
         cells = (Cell(view.checkpoint, str(site), name) for name in held)
         slices = [cell.slice for cell in cells if cell not in readings.remarks.blank]
         differs, names = np.isin(slices, at_site["slice"]), list(map(slice_name, slices))
         found = np.flatnonzero(differs).tolist()
-        if len(found) == len(held) > 1:
+        # With no site beside them, "every" and "on" would take in the other sites, such as logits.
+        is_plain = len(layout) == 1 or bool(view.site_beside_layer(str(site)))
+        if is_plain and len(found) == len(held) > 1:
             words = "at every layer"
-        elif len(found) > 1 and differs[found[0] :].all():
+        elif is_plain and len(found) > 1 and differs[found[0] :].all():
             words = f"from {names[found[0]]} on"
         elif len(found) > 2 and differs[found[0] : found[-1]].all():
             words = f"from {names[found[0]]} to {names[found[-1]]}"
         else:
             words = f"at {series((names[n] for n in found), most=len(found))}"
         alike.setdefault(words, []).append(str(site))
-    if len(layout) == 1:
-        return next(iter(alike))
-    return series(
-        (f"{words} ({series(sites, most=len(sites))})" for words, sites in alike.items()),
-        most=len(alike),
-    )
+    places = [
+        f"{words} ({series(sites, most=len(sites))})"
+        if len(layout) > 1 and view.site_beside_layer(sites[0])
+        else words
+        for words, sites in alike.items()
+    ]
+    places += [f"at {series(lone, most=len(lone))}"] * bool(lone)
+    return series(places, most=len(places))

@@ -19,9 +19,8 @@ def group_facts(group: Group) -> dict[str, str]:
     """Describe everything about a group but its conditions."""
     sites = group.layout[group.last_checkpoint]
     facts = {"Sites": _listed(list(sites))} if list(sites) != [UNNAMED_SITE] else {}
-    facts |= {
-        "Layers": _listed(list(dict.fromkeys(name for names in sites.values() for name in names))),
-    }
+    if layers := [name for site in sites if site in group.layered_sites for name in sites[site]]:
+        facts["Layers"] = _listed(list(dict.fromkeys(layers)))
     if steps := [f"{step:,}" for step in group.layout if step is not None]:
         facts["Epochs" if group.time_unit == "epoch" else "Checkpoints"] = _listed(steps)
     shapes = series((f"{items:,} × {width:,}" for items, width in _shapes(group)), most=4)

@@ -64,7 +64,7 @@ def is_rounded(text, value):
 
 
 def cell_in(rows, place):
-    site, _, layer = place.rpartition(", ")
+    site, _, layer = place.rpartition(", ") if "layer" in place else (place, "", "0")
     (found,) = rows[
         (rows["slice"] == layer.split()[-1]) & (rows["site"] == site if site else True)
     ].itertuples()
@@ -166,6 +166,8 @@ def check_paragraph(text, name, rows, table, seen):
         return
     if kind == "differs":
         spans = re.findall(r"((?:at|from) (?:every )?layer[^(]*)(?:\((.*?)\))?", first)
+        if set(table["slice"]) == {"0"}:  # Among several sites, a lone layer goes by its site.
+            spans += [("at layer 0", sites) for sites in re.findall(r" at ([xyz]\b[^.]*)", first)]
         claimed = {
             (site, str(number))
             for words, sites in spans
@@ -179,7 +181,7 @@ def check_paragraph(text, name, rows, table, seen):
             text = text.replace(
                 "There its shift", "At {}, layer {} its shift".format(*claimed.pop())
             )
-    if not (place := re.search(r"\. At ((?:[xyz], )?layer \d)", text)):
+    if not (place := re.search(r"\. At ((?:[xyz], )?layer \d|[xyz]\b)", text)):
         assert not rows["tested"].any()
         return
     cell = cell_in(rows, place[1])
@@ -362,3 +364,31 @@ def test_the_training_figure_says_where_it_and_the_headline_disagree():
         assert all(name in named for name in alone ^ corrected)
         notes.append(alone != corrected)
     assert any(notes)
+
+
+@pytest.mark.parametrize(
+    ("keys", "where", "places"),
+    [
+        (
+            ["layer0", "layer1", "logits"],
+            "at layer0 and layer1 and at logits.",
+            ["layer1", "logits"],
+        ),
+        (["cls", "mean"], "at cls and mean.", ["cls", "mean"]),
+        (
+            ["layer0", "layer1", "mlp.layer0", "mlp.layer1"],
+            "at every layer (states and mlp).",
+            ["mlp, layer0", "mlp, layer1"],
+        ),
+    ],
+)
+def test_a_place_is_named_by_only_what_tells_it_from_the_others(tmp_path, keys, where, places):
+    rng = np.random.default_rng(0)
+    for name in ("control", "new"):
+        task = rng.normal(size=(30, 8))
+        for seed in range(5):
+            arrays = {key: task + 0.2 * rng.normal(size=task.shape) for key in keys}
+            np.savez(tmp_path / f"{name}-s{seed}.npz", **arrays)
+    readings = read_study(load_study(tmp_path))
+    assert f"differs from the controls {where}" in headline(readings)[1]
+    assert [readings.view.place(cell) for cell in readings.view.cells[-2:]] == places
