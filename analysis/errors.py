@@ -9,6 +9,8 @@ from typing import TypeVar
 
 from .prose import series
 
+_TOLD_APART = 3
+
 Choice = TypeVar("Choice")
 
 
@@ -78,3 +80,21 @@ def choose(options: Mapping[str, Choice], name: object, kind: str) -> Choice:
 def one_of(names: Iterable[str], name: object, kind: str) -> str:
     """Return `name` if it is among `names`, or say what it could have been."""
     return choose({known: known for known in names}, name, kind)
+
+
+def by_cause(errors: Iterable[InputError]) -> list[str]:
+    """Write one message for each cause, which names the files that share it.
+
+    >>> by_cause(InputError(f"s{n}.pt", "it is empty") for n in range(2))
+    ['s0.pt: it is empty.', 's1.pt: it is empty.']
+    >>> by_cause(InputError(f"s{n}.pt", "it is empty") for n in range(4))
+    ['Each of s0.pt, s1.pt, s2.pt and s3.pt: it is empty.']
+    """
+    sources: dict[tuple[str, str], dict[str, None]] = {}
+    for error in errors:
+        sources.setdefault((error.problem, error.fix), {})[error.source] = None
+    return [
+        str(InputError(source, *cause))
+        for cause, names in sources.items()
+        for source in (names if len(names) <= _TOLD_APART else [f"Each of {series(names, most=8)}"])
+    ]

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
+
+from .prose import counted
 
 SEPARATORS = "-_. /,"
 
@@ -41,3 +44,23 @@ def kind_of(name: str) -> str:
     'blocks.#.mlp'
     """
     return re.sub("[0-9]+", "#", name)
+
+
+def file_kind(path: str) -> str:
+    """Return what files have in common that differ only in their folders and numbers."""
+    return kind_of(path.rpartition("/")[2])
+
+
+def alike_files(names: Iterable[str]) -> list[str]:
+    """Give one phrase to the files of each kind.
+
+    >>> alike_files(["a/log1.csv", "b/log2.csv", "notes.txt"])
+    ['a/log1.csv and 1 file like it', 'notes.txt']
+    """
+    kinds: dict[str, list[str]] = {}
+    for name in names:
+        kinds.setdefault(file_kind(name), []).append(name)
+    return [
+        first + f" and {counted(len(others), 'file')} like it" * bool(others)
+        for first, *others in kinds.values()
+    ]

@@ -5,14 +5,12 @@ from __future__ import annotations
 import argparse
 import shlex
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from ..compare.logs.finding import Log, group_logs, logs_in
 from ..conditions import is_usual_control
 from ..errors import InputError
-from ..names import kind_of
+from ..names import alike_files
 from ..prose import counted
 from ..study.io.loading import load_study
 from ..study.io.plan import UnansweredError
@@ -42,8 +40,7 @@ def run(options: argparse.Namespace) -> str:
         return study.manifest_text()
     states = {planned.file.name for planned in study.plan.files}
     found = {name: log for name, log in logs_in(study.folder, None).items() if name not in states}
-    others = replace(study.plan, ignored=[e for e in study.ignored if e.source not in found])
-    skipped = [f"  {line}" for line in (*study.warnings, *replace(study, plan=others).left_out())]
+    skipped = [f"  {line}" for line in (*study.warnings, *study.left_out(besides=found))]
     control = study.groups[0].control
     return output.as_text(
         [
@@ -71,22 +68,11 @@ def _logs_text(options: argparse.Namespace, logs: dict[str, Log], control: str |
         sides = [*a, *["--vs"] * (len(a) + len(b) > 2), *b]
     command = f"{options.program} compare {shlex.join(sides)}"
     lines = [
-        *_alike(logs),
+        *alike_files(logs),
         "These hold no states. This command compares their metrics:",
         f"  {command}",
     ]
     return "\n".join(["Training logs", *(f"  {line}" for line in lines)])
-
-
-def _alike(names: Iterable[str]) -> list[str]:
-    """Give one line to files that differ only in their folders and numbers."""
-    kinds = defaultdict(list)
-    for name in names:
-        kinds[kind_of(name.rpartition("/")[2])].append(name)
-    return [
-        first + f" and {counted(len(others), 'file')} like it" * bool(others)
-        for first, *others in kinds.values()
-    ]
 
 
 def _covering(condition: str, by_condition: dict[str, list[str]]) -> list[str]:

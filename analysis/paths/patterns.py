@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..names import without
+from ..names import numbered, without
 
 NUMBER_FIELDS = ("seed", "version", "checkpoint", "epoch")
 FIELDS = ("group", "condition", *NUMBER_FIELDS, "site", "slice", "part", "item")
@@ -16,6 +16,8 @@ LAYER = re.compile(
     r"[0-9]{1,4}(?:\.[0-9]{1,3})?(?![^-_. /])",
     re.IGNORECASE,
 )
+CHECKPOINT_WORDS = "global_step|step|checkpoint|ckpt|epoch|iter"
+CHECKPOINT = numbered(CHECKPOINT_WORDS)
 _NUMBERED_LAYER = re.compile(r"(?<![^./])(?<![0-9]\.)[0-9]{1,3}(?![^./])")
 
 

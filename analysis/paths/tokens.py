@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ..conditions import is_usual_control
 from ..names import SEED_WORDS, SEPARATORS, kind_of, numbered
-from .patterns import LAYER, site_and_layer
+from .patterns import CHECKPOINT_WORDS, LAYER, site_and_layer
 
 # Each numbered part is replaced by a mark that no printable name can hold.
 # A number that is `HELD` is only kept from the other marks, and ends up as part of a name.
@@ -27,7 +27,7 @@ _LARGE = (
     rf"(?:[0-9]{{1,3}}(?:_[0-9]{{3}}){{0,4}}_[0-9]00|{_DECIMAL}(?:e[0-9]|[kmb]))"
 )
 _STEP = re.compile(
-    rf"{_START}(?:global_step|step|checkpoint|ckpt|epoch|iter)[-_= ]?({_LARGE}|{_DECIMAL}){_END}",
+    rf"{_START}(?:{CHECKPOINT_WORDS})[-_= ]?({_LARGE}|{_DECIMAL}){_END}",
     re.IGNORECASE,
 )
 _POWERS = {"k": "e3", "m": "e6", "b": "e9"}

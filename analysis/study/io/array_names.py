@@ -23,6 +23,10 @@ ROW_NUMBERS = _named(r"|index|idx|unnamed: 0")
 LABELS = _named(r"(?:.*[./])?(?:labels?|targets?|class(?:es)?|y)")
 DISTANCES = _word("rdms?|dists?|distances?|dissim[a-z]*")
 SIMILARITIES = _word("rsms?|sims?|similarit[a-z]*")
+WEIGHTS_FILE = _named(
+    r"(?:(?:best|last|latest|final|model|net|ckpt|checkpoint|state_dict|weights)[-_]?)+"
+    r"(?:(?:epoch|step)?[-_]?#)?\.pth?"
+)
 # These are not states even where they have a row per item. The last part of the name decides.
 NOT_STATES = _named(
     r"(?:.*[./])?(?:(?:\w+_)?(?:weight|bias)\w*|exp_avg\w*|momentum_buffer|running_(?:mean|var)"

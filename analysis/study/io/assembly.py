@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ...errors import InputError
-from ...paths.patterns import PathFields, site_and_layer
+from ...names import without
+from ...paths.patterns import CHECKPOINT, PathFields, site_and_layer
 from ...prose import natural
 from ..cells import UNNAMED_SITE, Cell, in_time, is_embedding
 from .manifest import GroupEntry, Manifest
@@ -32,6 +33,14 @@ class Piece:
     @property
     def name(self) -> str:
         return self.files[0].file.name
+
+    @property
+    def counts_epochs(self) -> bool | None:
+        """Tell whether its checkpoints are epochs, or return None if no path or key names one."""
+        if self.fields.checkpoint is not None:
+            return self.fields.is_epoch
+        words = _checkpoint_words(self.files[0])
+        return all(word.lower().startswith("epoch") for word in words) if words else None
 
     @property
     def is_saved_run(self) -> bool:
@@ -161,14 +170,14 @@ def _cells(parts: Sequence[PlannedFile], faults: list[InputError]) -> dict[Cell,
     if file.contents.cells:
         return {cell: StatesInFiles((Address(file, cell),), None) for cell in file.contents.cells}
     named = [found for planned in parts for found in _matrices(planned, faults)]
-    layered = {site for site, layer, *_ in named if layer is not None}
+    layered = {site for _, site, layer, *_ in named if layer is not None}
     addresses: dict[Cell, list[tuple[int, Address]]] = {}
-    for site, layer, position, address in named:
+    for checkpoint, site, layer, position, address in named:
         # An embedding goes before the numbered layers beside it, in this file or in others.
         beside = len(layered) == 1 or (not layered and bool(parts[0].fields.site))
         if layer is None and beside and is_embedding(site):
             site, layer = next(iter(layered), UNNAMED_SITE), site
-        cell = Cell(parts[0].fields.checkpoint, site, layer or "0")
+        cell = Cell(checkpoint, site, layer or "0")
         if cell in addresses and not (address.rule and address.rule.joins):
             raise InputError(file.name, f"two of its arrays are both {cell}")
         addresses.setdefault(cell, []).append((position, address))
@@ -182,11 +191,19 @@ def _source(numbered: list[tuple[int, Address]]) -> StatesInFiles:
     return StatesInFiles(parts, (sum(rows for rows, _ in shapes), shapes[0][1]), interleaved)
 
 
+def _checkpoint_words(planned: PlannedFile) -> list[str]:
+    """List the words such as `step_500` in a file's keys, if each has one and its path has none."""
+    if planned.fields.checkpoint is not None:
+        return []
+    matches = [CHECKPOINT.search(key) for key in planned.rules]
+    return [match[0] for match in matches if match] * all(matches)
+
+
 def _matrices(
     planned: PlannedFile, faults: list[InputError]
-) -> Iterator[tuple[str, str | None, int, Address]]:
-    """Give each matrix's site, its layer if it has one, and its position among its cell's parts."""
-    file, fields = planned.file, planned.fields
+) -> Iterator[tuple[int | None, str, str | None, int, Address]]:
+    """Give each matrix's checkpoint, site and layer, and its position among its cell's parts."""
+    file, fields, timed = planned.file, planned.fields, bool(_checkpoint_words(planned))
     for key, rule in planned.rules.items():
         address = Address(file, key, rule, planned.masks.get(key), fields.item is not None)
         try:
@@ -196,7 +213,9 @@ def _matrices(
             continue
         # NumPy calls the one unnamed array of an npz `arr_0`.
         name = "" if key == "arr_0" and len(file.arrays) == 1 else _WRAPPERS.sub("", key)
-        stem, layer, position = fields.site, fields.slice, 0
+        stem, layer, position, checkpoint = fields.site, fields.slice, 0, fields.checkpoint
+        if timed and (match := CHECKPOINT.search(name)):
+            name, checkpoint = without(name, match), int(match[1])
         if rule.joins and fields.part is fields.item is None:
             stem, layer, name, number = list_position(stem, layer, name)
             position = number or 0
@@ -204,10 +223,11 @@ def _matrices(
             name, layer = site_and_layer(name)
         site = "/".join(filter(None, (stem, name))) or UNNAMED_SITE
         if not rule.is_stack:
-            yield site, layer, position, address
+            yield checkpoint, site, layer, position, address
         else:
             site = site if layer is None else f"{site}/{layer}"
-            yield from ((site, str(n), position, address._replace(number=n)) for n in range(count))
+            for n in range(count):
+                yield checkpoint, site, str(n), position, address._replace(number=n)
 
 
 def run_metadata(cells: Mapping[Cell, StatesInFiles]) -> Mapping[str, object]:

@@ -71,7 +71,7 @@ def build_group(
     given = all(
         rule.distances for piece in pieces for file in piece.files for rule in file.rules.values()
     )
-    timed = [piece.fields.is_epoch for piece in pieces if piece.fields.checkpoint is not None]
+    epochs = {piece.counts_epochs for piece in pieces} - {None}
     group = Group(
         name,
         described.title or name,
@@ -83,7 +83,7 @@ def build_group(
         by_position=by_position,
         axes_assumed=usual and not given and by_position and not matched.ids,
         dose_label=manifest.dose_label or label,
-        time_unit="epoch" if timed and all(timed) else "step",
+        time_unit="epoch" if epochs == {True} else "step",
     )
     return group, file_names
 

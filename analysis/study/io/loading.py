@@ -14,7 +14,7 @@ from typing import TypeVar
 import xxhash
 
 from ...conditions import is_usual_control
-from ...errors import InputError, as_names, as_path, one_of
+from ...errors import InputError, as_names, as_path, by_cause, one_of
 from ...files import Roots, Stamp, regular_file, stamper, walk
 from ...limits import MAX_FILES, check_count
 from ...paths.tokens import mark_paths
@@ -183,7 +183,7 @@ def open_study(
         concept=manifest.concept.column,
         axis=manifest.concept.axis,
         hypothesis=manifest.hypothesis,
-        warnings=tuple(map(str, plan.faults)),
+        warnings=tuple(by_cause(plan.faults)),
         unread=tuple(name for name in failed if name not in used and name.lower() != ITEMS),
         manifest=manifest,
         plan=plan,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +11,8 @@ import pandas as pd
 
 from ...errors import InputError
 from ...files import Stamp
-from ...names import kind_of
-from ...prose import counted, series
+from ...names import alike_files
+from ...prose import series
 from ..model import Study
 from .manifest import Manifest
 from .plan import Plan, Question
@@ -54,19 +54,10 @@ class StoredStudy(Study):
         """Write the study.toml that reads the folder as it is read now."""
         return manifest_text(self.manifest, self.plan, self.groups, self.name)
 
-    def left_out(self) -> list[str]:
+    def left_out(self, besides: Container[str] = ()) -> list[str]:
         """List what is not read as states, by cause, with one name for files that are alike."""
-        by_cause: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        names: dict[str, list[str]] = defaultdict(list)
         for error in self.ignored:
-            by_cause[error.problem][kind_of(error.source.rpartition("/")[2])].append(error.source)
-        return [
-            series(
-                (
-                    names[0] + f" and {counted(len(names) - 1, 'file')} like it" * (len(names) > 1)
-                    for names in alike.values()
-                ),
-                most=8,
-            )
-            + f": {cause}."
-            for cause, alike in by_cause.items()
-        ]
+            if error.source not in besides:
+                names[error.problem].append(error.source)
+        return [f"{series(alike_files(own), most=8)}: {cause}." for cause, own in names.items()]

@@ -166,11 +166,11 @@ def _parts(kind: ArrayKind) -> str | Question | None:
 
 
 def _refuse_steps_as_keys(kind: ArrayKind) -> None:
-    """Arrays that are named 0, 500 and 1000 are no layers, and a key cannot give a checkpoint."""
+    """Arrays that are named 0, 500 and 1000 are no layers."""
     names = [key.rpartition("/")[2] for _, key in kind.first]
     if all(map(str.isdecimal, names)) and cannot_be_layers([int(name) for name in names]):
         problem = f"its arrays {series(names, most=4)} are numbered like training steps, not layers"
-        fix = "Save a file for each, such as step_500.npy, or give the checkpoints to save_run."
+        fix = "Name them like step_500, and they are read as checkpoints."
         raise InputError(kind.first[0][0].file.name, problem, fix)
 
 

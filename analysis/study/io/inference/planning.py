@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 
 from ....errors import InputError
-from ....names import kind_of
+from ....names import file_kind, kind_of
 from ....paths.patterns import PathFields, compile_pattern
 from ....paths.runs import NamedRun, group_names, name_runs, settle_stamps
 from ....paths.tokens import (
@@ -199,7 +199,7 @@ class Planner:
             for name, (_, _, tail) in identities.items()
             if name.lower().endswith(TEXT_OR_PICKLE) or array_names.NOT_STATES.fullmatch(tail)
         }
-        by_folder, with_binary = defaultdict(list), set()
+        by_folder, with_binary, unopened = defaultdict(list), set(), {}
         for name in tracked(sorted(names, key=unlikely.__contains__), "Opening files"):
             folders, run, tail = identities[name]
             if name in unlikely and run in with_binary and name not in self._stated:
@@ -211,7 +211,7 @@ class Planner:
             try:
                 candidate = self._candidate(name, identities[name])
             except InputError as error:
-                self._plan.faults.append(error)
+                unopened[name] = error
                 holds_states = True  # No log may stand in for a broken file.
             else:
                 by_folder[folders].append(candidate)
@@ -221,7 +221,26 @@ class Planner:
                 )
             if holds_states and name not in unlikely:
                 with_binary.add(run)
+        self._report_unopened(unopened, identities)
         return by_folder
+
+    def _report_unopened(
+        self, errors: dict[str, InputError], identities: dict[str, Identity]
+    ) -> None:
+        """Report files that would not open. Weights beside the states are no loss to a study.
+
+        They need PyTorch, and are often whole pickled models. If any file of that name did open,
+        the others may be damaged states.
+        """
+        runs = {candidate.run for candidate in self._opened.values() if not candidate.is_table}
+        opened = set(map(file_kind, self._opened))
+        for name, error in errors.items():
+            is_weights = array_names.WEIGHTS_FILE.fullmatch(kind := file_kind(name))
+            is_spare = identities[name][1] in runs and kind not in opened
+            if is_weights and is_spare and name not in self._stated:
+                self._leave_out(name, f"it is named as a model's weights, and {error.problem}")
+            else:
+                self._plan.faults.append(error)
 
     def _find_states(self, names: Sequence[str], saved: Sequence[RunFile]) -> list[Candidate]:
         """Open the seeded files, and return those that hold states, but for Seedband's own."""
@@ -266,7 +285,9 @@ class Planner:
                 if array.shape and key not in candidate.keys
             ]
             for key in (*file.contents.ignored, *others):
-                plan.ignore(file.name, f"'{key}' is not read as states")
+                hint = "; to see classes, list them in items.csv"
+                hint *= bool(array_names.LABELS.fullmatch(key)) and not self._listed_items
+                plan.ignore(file.name, f"'{key}' is not read as states{hint}")
         elif candidate.is_log:
             self._leave_out(file.name, "it is a training log, with a row for each step or epoch")
         elif file.arrays and not file.contents.cells:

@@ -371,3 +371,27 @@ def test_the_fields_tools_are_matched_by_their_item_names(tmp_path, tool):
         tool(tmp_path / name / f"seed{seed}", states[0], rng.permutation(ITEMS))
     study = check(tmp_path, runs)
     assert (set(study.groups[0].item_ids), study.warnings) == (set(NAMES), ())
+
+
+def test_weights_that_cannot_be_opened_are_no_fault_beside_the_states(tmp_path):
+    runs = make_runs()
+    for (name, seed), states in runs.items():
+        save(tmp_path / f"{name}/seed{seed}/acts.npy", states)
+        for weights in ("model.pt", "best_model.pth", "ckpt_epoch3.pt"):
+            (tmp_path / f"{name}/seed{seed}/{weights}").write_bytes(b"a whole pickled model")
+    study = load_study(tmp_path)
+    assert (study.warnings, study.unread) == ((), ())
+    assert "and 5 files like it" in study.left_out()[0]
+    assert_allclose(values(study), expected(runs), atol=1e-5)
+
+    (tmp_path / "new/seed2/acts.npy").unlink()  # Now they may be that run's only states.
+    assert len(load_study(tmp_path).unread) == 3
+
+
+def test_files_with_one_fault_share_one_warning(tmp_path):
+    for (name, seed), states in make_runs(seeds=range(8)).items():
+        save(tmp_path / f"{name}-s{seed}.npy", states)
+    for seed in range(5):
+        (tmp_path / f"new-s{seed}.npy").write_bytes(b"")
+    [warning] = load_study(tmp_path).warnings
+    assert all(f"new-s{seed}.npy" in warning for seed in range(5))

@@ -261,3 +261,32 @@ def test_inspect_names_logs_and_a_command_that_reads_them(tmp_path, capsys, layo
     program, *arguments = shlex.split(logs.strip().splitlines()[-1])
     assert (program, main(arguments)) == ("seedband", 0)
     assert "Path B: new-s0, new-s1 and new-s2" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("suffix", [".h5", ".npz"])
+@pytest.mark.parametrize(
+    ("key", "unit", "layers"),
+    [
+        ("step_{step}/layer{n}", "step", ["layer0", "layer1"]),
+        ("blocks.{n}_epoch{step}", "epoch", ["blocks.0", "blocks.1"]),
+        ("Checkpoint-{step}/{n}", "step", ["0", "1"]),
+        ("epoch_{step}", "epoch", ["0", "1"]),
+    ],
+)
+def test_steps_in_a_files_keys_are_checkpoints(tmp_path, suffix, key, unit, layers):
+    runs, early = make_runs(), make_runs(seed=1)
+    for (name, seed), last in runs.items():
+        arrays = {
+            key.format(step=step, n=n): states[n] if "{n}" in key else states
+            for step, states in ((100, last), (20, early[name, seed]))
+            for n in range(2)
+        }
+        save(tmp_path / f"{name}-s{seed}{suffix}", arrays)
+    [group] = check(tmp_path, runs).groups
+    assert (group.time_unit, group.layout) == (unit, {n: {"states": layers} for n in (20, 100)})
+
+
+def test_a_step_in_only_some_keys_is_part_of_their_names(tmp_path):
+    for (name, seed), states in make_runs().items():
+        save(tmp_path / f"{name}-s{seed}.npz", {"step_1": states[0], "pooled": states[1]})
+    assert load_study(tmp_path).groups[0].layout == {None: {"step_1": ["0"], "pooled": ["0"]}}
