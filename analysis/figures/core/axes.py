@@ -53,7 +53,8 @@ def place(layout: Spec, panel: Panel, number: int, frame: Frame, *, labelled: bo
     layout[f"yaxis{axis['y'][1:]}"] = {
         **common,
         **{"domain": frame.y, "anchor": axis["x"], "showticklabels": labelled},
-        **{"nticks": 6 if frame.height > 125 else 4, "ticklabelstandoff": 4},
+        # Plotly may make the step 2.5 times as long, so under 5 can leave one tick and no scale.
+        **{"nticks": 6 if frame.height > 125 else 5, "ticklabelstandoff": 4},
         "title": {
             "text": theme.plain(_y_title(panel, frame.height + 50) * labelled),
             "standoff": 6,

@@ -123,7 +123,7 @@ def pages(chart: Chart, options: Paper = FULL_PAGE) -> Iterator[Spec]:
     if len(rows) == 1:
         half = -(-len(rows[0]) // 2)
         rows, half = [rows[0][:half], rows[0][half:]], 1
-    title = chart.title.removesuffix(", continued") + ", continued"
+    title = chart.title.removesuffix(" (continued)") + " (continued)"
     yield from pages(replace(chart, rows=rows[:half]), options)
     yield from pages(replace(chart, rows=rows[half:], title=title), options)
 

@@ -78,7 +78,7 @@ class Plot:
             view.site_title(self.site),
             [*self._behind(lines=lines), *self._marks(conditions, lines=lines)],
             detail=self.detail,
-            **parts.slice_axis(slices),
+            **parts.slice_axis(view, self.site, slices),
             y_title=self.y_titles[0],
             short_y_title=self.y_titles[1],
             y=self.y,

@@ -121,7 +121,8 @@ def dose(readings: Readings) -> Chart:
         )
 
     rows = [[panel(variant, site) for site in view.sites] for variant in view.variants]
-    keyed = np.linspace(0, len(slices) - 1, min(len(slices), _MOST_SLICE_KEYS)).round().astype(int)
+    layers = list(dict.fromkeys(shown["slice"][shown["site"].isin(view.group.layered_sites)]))
+    keyed = np.linspace(0, len(layers) - 1, min(len(layers), _MOST_SLICE_KEYS)).round().astype(int)
     undosed = [c.title for c in view.conditions if c.name not in doses]
     return Chart(
         name=parts.name(view, view.measure.name, "dose"),
@@ -133,7 +134,7 @@ def dose(readings: Readings) -> Chart:
         rows=rows,
         table=lambda: table,
         legend=[
-            key(slice_name(slices[n]), mode="lines", line={"color": shades[slices[n]], "width": 3})
+            key(slice_name(layers[n]), mode="lines", line={"color": shades[layers[n]], "width": 3})
             for n in keyed
         ],
         notes=[

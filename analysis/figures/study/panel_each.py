@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ...prose import series
 from ...study.model import Condition
 from ...study.selection import View
 from ..core.chart import Chart, Panel, Spec
@@ -35,6 +36,11 @@ def chart(
     """
     control = [c for c in view.conditions if c is view.group.control]
     others = {c: size for c, size in sizes.items() if c not in control}
+    empty = [c for c, size in others.items() if size == parts.NO_RUNS]
+    if 0 < len(empty) < len(others):
+        others = {c: size for c, size in others.items() if c not in empty}
+        names = series((c.title for c in empty), most=len(empty), joiner="or")
+        notes = [f"No run of {names} has a value here.", *notes]
     if len(same := set(others.values())) == 1 and not next(iter(others)).fixed:
         others, notes = dict.fromkeys(others, ""), [f"Each condition has {same.pop()}.", *notes]
 

@@ -18,6 +18,7 @@ from ..core.seed_dots import Dots
 
 # Row labels are cut to the first of these lengths that leaves their panel room enough.
 LABEL_LETTERS = (44, 28, 20, 13)
+NO_RUNS = "n = 0"
 _LEGEND_LETTERS = 60
 
 
@@ -46,10 +47,10 @@ def condition_sizes(view: View, runs: pd.DataFrame, value: str) -> dict[Conditio
     place = [column for column in ("site", "slice", "variant", "checkpoint") if column in runs]
     counts = runs.groupby(["condition", *place], dropna=False)[value].count()
     spans = {
-        name: "–".join(map(str, dict.fromkeys((by_cell.min(), by_cell.max()))))
+        name: "n = " + "–".join(map(str, dict.fromkeys((by_cell.min(), by_cell.max()))))
         for name, by_cell in counts[counts > 0].groupby("condition")
     }
-    return {c: "fixed" if c.fixed else f"n = {spans.get(c.name, 0)}" for c in view.conditions}
+    return {c: "fixed" if c.fixed else spans.get(c.name, NO_RUNS) for c in view.conditions}
 
 
 def condition_keys(view: View, sizes: Mapping[Condition, str]) -> list[Spec]:
@@ -153,8 +154,10 @@ def label_room(labels: Iterable[str], least_panel_width: float = 0) -> Spec:
     return {"left_margin": margin, "least_panel_width": max(least_panel_width, 1.3 * margin)}
 
 
-def slice_axis(slices: Sequence[str]) -> Spec:
-    """Return a panel's ticks and x title. Layers that differ only in a number go by it."""
+def slice_axis(view: View, site: str, slices: Sequence[str]) -> Spec:
+    """Return a panel's ticks and x title for a site's layers. A lone array is no layer 0."""
+    if site not in (layered := view.group.layered_sites):
+        return {"ticks": [site if layered else " "], "x_title": "Layer" * bool(layered)}
     labels = slice_labels(slices)
     numbered = labels != list(slices) or all(label.isdigit() for label in labels)
     return {"ticks": labels, "x_title": "Layer" * numbered}

@@ -14,7 +14,7 @@ from ...errors import InputError, one_of
 from ...measures.variants import Variant
 from ...prose import series
 from ...stats.permutation import DIFFERS, TOO_FEW
-from ...study.cells import checkpoint_name, slice_name
+from ...study.cells import Cell, checkpoint_name, slice_name
 from ...study.model import Condition
 from ...study.results.onset import parting
 from ...study.results.readings import Readings
@@ -102,7 +102,7 @@ def through_training(
         dots, summary, since = (table[table["condition"].isin(named)] for table in here)
         band = summary.drop_duplicates("slot")
         return Panel(
-            "" if apart else slice_name(name),
+            "" if apart or site not in view.group.layered_sites else slice_name(name),
             [
                 seed_dots.ribbon(band["slot"], band["band_low"], band["band_high"]),
                 *_lines(replace(view, conditions=tuple(drawn)), dots, summary, dotted=dotted),
@@ -125,7 +125,7 @@ def through_training(
         notes.append(f"At {few} of the points there are too few seeds for a verdict.")
     if len(shown) < len(slices):
         notes.append(f"This is {len(shown)} of {len(slices)} layers; the CSV has all.")
-    place = ", ".join(filter(None, [view.site_title(site), slice_name(shown[0]) * apart]))
+    place = view.place(Cell(None, site, shown[0])) if apart else view.site_title(site)
     keys = [
         *_VERDICT_KEYS,
         *[seed_dots.BAND_KEY] * bool(conditions["band_low"].notna().any()),

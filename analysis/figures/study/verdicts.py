@@ -231,7 +231,8 @@ class _Squares:
             traces = [self.trace | {"width": 0.9}, self._marks(square)]
         names = filter(None, [self.view.site_title(self.site), self.heading])
         title, detail, *_ = *names, "", ""
-        return Panel(title, traces, detail, **parts.slice_axis(self.slices), **grid_axes(labels))
+        x_axis = parts.slice_axis(self.view, self.site, self.slices)
+        return Panel(title, traces, detail, **x_axis, **grid_axes(labels))
 
     def _marks(self, square: int) -> Spec:
         symbols, rows = _symbols(square), self.rows

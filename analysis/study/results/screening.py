@@ -240,5 +240,7 @@ class Screening:
             self.view.place(cell) + (f", {self.view.group.when(cell.checkpoint)}" if timed else "")
             for cell in cells
         ]
+        if not any(", " in name for name in names):
+            return series(names, most=3)
         more = f"; and {len(cells) - 3} more" if len(cells) > 4 else ""
         return "; ".join(names[: 3 if more else 4]) + more

@@ -253,3 +253,22 @@ def test_a_figure_that_no_page_can_hold_is_drawn_whole_and_its_card_says_so():
     for width, warned in ("column", True), (14, False):
         card = figure_card(chart, 1200, "", figures.Paper(width))
         assert ("taller than a printed page" in str(card)) == warned
+
+
+def test_a_lone_array_is_no_layer_and_a_condition_without_the_layer_has_no_panel():
+    rng = np.random.default_rng(0)
+
+    def run(depth):
+        def sites():
+            return {"hidden": rng.normal(size=(depth, 20, 4)), "logits": rng.normal(size=(20, 3))}
+
+        return {1: sites(), 2: sites()}
+
+    depths = {"control": 3, "shallow": 1} | {f"c{n}x": 3 for n in range(7)}
+    runs = {name: {seed: run(depth) for seed in range(3)} for name, depth in depths.items()}
+    study = analysis.Study.from_arrays(runs)
+    axes = figures.verdict_grid(analysis.read_study(study)).select_xaxes()
+    assert [axis.ticktext for axis in axes] == [("0", "1", "2"), ("logits",)]
+    figure = figures.through_training(analysis.read_study(study, checkpoint="all"), "hidden", 2)
+    assert len(list(figure.select_xaxes())) == 7
+    assert "No run of shallow has a value here." in figure.layout.meta["caption"]
