@@ -1,4 +1,4 @@
-"""Runs are saved in Seedband's own HDF5 format, which docs/runs.md describes."""
+"""Runs are saved in Seedband's own HDF5 format, which docs/capture.md describes."""
 
 from __future__ import annotations
 
