@@ -18,12 +18,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from analysis import load_export, load_study, read_study, select
 from analysis.__main__ import main
 from dashboard.app import create_app
+from dashboard.catalog import Catalog
 from dashboard.uploads import Uploads
 from tests import oracles
 from tests.released import values
 from tests.studies import row
 
 RELEASE = Path(__file__).parent / "0.1.0"
+SECOND_RELEASE = RELEASE.with_name("0.2.0")
 UPLOAD = "~uploads/9e15c683140f68da77a81defa88e03e1/my run.json"
 
 
@@ -173,3 +175,27 @@ def test_a_link_to_an_upload_still_opens(tmp_path):
     content = (RELEASE / "steps.geometry.json").read_bytes()
     assert Uploads(store).locate(UPLOAD).read_bytes() == content
     assert Uploads(store).add("my run.json", content) == UPLOAD
+
+
+def test_a_fixed_model():
+    (run,) = load_study(SECOND_RELEASE / "runs").runs
+    assert (run.condition, run.seed) == ("base", None)
+    assert_array_equal([run.states("hidden", name) for name in "01"], values.eighths(0, 2, 5, 3))
+
+
+def test_a_manifest_that_was_saved_with_an_answer(tmp_path):
+    files = values.loose_files()
+    for name, tokens in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        np.save(tmp_path / name, tokens)
+    shutil.copy(SECOND_RELEASE / "study.toml", tmp_path)
+    study = load_study(tmp_path)
+    assert (len(study.runs), study.groups[0].control.name) == (6, "plain")
+    joined = np.concatenate(list(files.values())[-2:])
+    assert_allclose(study.runs[-1].states("states", "0"), joined.mean(1))
+
+
+def test_a_link_to_a_dropped_folder_of_logs_still_opens(tmp_path):
+    store = Uploads(shutil.copytree(SECOND_RELEASE / "uploads", tmp_path / "uploads"))
+    runs = Catalog([RELEASE], store).runs("~uploads/da9a7d60165719b816ae43454d9fc15b/sgd")
+    assert [(run.seed, run.metrics["loss"].final) for run in runs] == [(0, 5 / 8), (1, 6 / 8)]

@@ -57,3 +57,17 @@ def step_rows():
 def checkpoint_rows():
     """Return 3 checkpoints × 4 items of states, and their scores."""
     return eighths(2, 3, 4, 5), {"accuracy": eighths(3, 3, 4), "recall": eighths(4, 3, 4)}
+
+
+def loose_files():
+    """Return the arrays of a folder that needs an answer: items × tokens × width, in two parts."""
+    return {
+        f"{name}/seed{seed}/acts_shard{part}.npy": eighths(9 * n + 2 * seed + part, 6, 3, 4)
+        for n, name in enumerate(("plain", "tuned"))
+        for seed in range(3)
+        for part in range(2)
+    }
+
+
+def log_text(seed):
+    return "step,loss\n" + "".join(f"{step},{(8 - step + seed) / 8}\n" for step in range(4))
