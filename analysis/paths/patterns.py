@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..names import numbered, without
+from ..names import without
 
 NUMBER_FIELDS = ("seed", "version", "checkpoint", "epoch")
 FIELDS = ("group", "condition", *NUMBER_FIELDS, "site", "slice", "part", "item")
@@ -17,7 +17,6 @@ LAYER = re.compile(
     re.IGNORECASE,
 )
 CHECKPOINT_WORDS = "global_step|step|checkpoint|ckpt|epoch|iter"
-CHECKPOINT = numbered(CHECKPOINT_WORDS)
 _NUMBERED_LAYER = re.compile(r"(?<![^./])(?<![0-9]\.)[0-9]{1,3}(?![^./])")
 
 

@@ -8,8 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ...errors import InputError
-from ...names import without
-from ...paths.patterns import CHECKPOINT, PathFields, site_and_layer
+from ...paths.patterns import CHECKPOINT_WORDS, PathFields, site_and_layer
 from ...prose import natural
 from ..cells import UNNAMED_SITE, Cell, in_time, is_embedding
 from .manifest import GroupEntry, Manifest
@@ -19,6 +18,7 @@ from .sources import Address, StatesInFiles
 
 # Training in parallel, or compiled, puts these in front of every module's name.
 _WRAPPERS = re.compile(r"^(?:(?:module|_orig_mod)\.)+(?=[A-Za-z])")
+_CHECKPOINT_KEY = re.compile(rf"({CHECKPOINT_WORDS})[-_= ]?([0-9]{{1,18}})(?:/|$)", re.IGNORECASE)
 
 
 @dataclass(eq=False, slots=True)
@@ -39,8 +39,8 @@ class Piece:
         """Tell whether its checkpoints are epochs, or return None if no path or key names one."""
         if self.fields.checkpoint is not None:
             return self.fields.is_epoch
-        words = _checkpoint_words(self.files[0])
-        return all(word.lower().startswith("epoch") for word in words) if words else None
+        words = {match[1].lower() for match in _checkpoints_in_keys(self.files[0]).values()}
+        return words == {"epoch"} if words else None
 
     @property
     def is_saved_run(self) -> bool:
@@ -191,19 +191,24 @@ def _source(numbered: list[tuple[int, Address]]) -> StatesInFiles:
     return StatesInFiles(parts, (sum(rows for rows, _ in shapes), shapes[0][1]), interleaved)
 
 
-def _checkpoint_words(planned: PlannedFile) -> list[str]:
-    """List the words such as `step_500` in a file's keys, if each has one and its path has none."""
-    if planned.fields.checkpoint is not None:
-        return []
-    matches = [CHECKPOINT.search(key) for key in planned.rules]
-    return [match[0] for match in matches if match] * all(matches)
+def _checkpoints_in_keys(planned: PlannedFile) -> dict[str, re.Match[str]]:
+    """Find the `step_500` that starts each of a file's keys, if its path has no checkpoint.
+
+    Steps 0, 1, 2 are more often positions in a sequence, and so stay names.
+    """
+    found = {key: match for key in planned.rules if (match := _CHECKPOINT_KEY.match(key))}
+    if planned.fields.checkpoint is not None or not found or len(found) < len(planned.rules):
+        return {}
+    are_steps = all(match[1].lower() in ("step", "iter") for match in found.values())
+    numbers = {int(match[2]) for match in found.values()}
+    return {} if are_steps and max(numbers) <= len(numbers) else found
 
 
 def _matrices(
     planned: PlannedFile, faults: list[InputError]
 ) -> Iterator[tuple[int | None, str, str | None, int, Address]]:
     """Give each matrix's checkpoint, site and layer, and its position among its cell's parts."""
-    file, fields, timed = planned.file, planned.fields, bool(_checkpoint_words(planned))
+    file, fields, timed = planned.file, planned.fields, _checkpoints_in_keys(planned)
     for key, rule in planned.rules.items():
         address = Address(file, key, rule, planned.masks.get(key), fields.item is not None)
         try:
@@ -214,8 +219,8 @@ def _matrices(
         # NumPy calls the one unnamed array of an npz `arr_0`.
         name = "" if key == "arr_0" and len(file.arrays) == 1 else _WRAPPERS.sub("", key)
         stem, layer, position, checkpoint = fields.site, fields.slice, 0, fields.checkpoint
-        if timed and (match := CHECKPOINT.search(name)):
-            name, checkpoint = without(name, match), int(match[1])
+        if match := timed.get(key):
+            name, checkpoint = key[match.end() :], int(match[2])
         if rule.joins and fields.part is fields.item is None:
             stem, layer, name, number = list_position(stem, layer, name)
             position = number or 0

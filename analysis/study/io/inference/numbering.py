@@ -185,19 +185,21 @@ class Numbering:
     def _of_numbers(self, series: Series) -> Meanings:
         """Tell checkpoints from layers, and from names, where no word like `step` does."""
         numbers, is_cell = series.numbers, series.alone and not series.before_seed
-        too_deep = cannot_be_layers(numbers)
+        too_deep, is_round = cannot_be_layers(numbers), all(n % 50 == 0 for n in numbers)
         if not (is_cell or self._in_all_conditions(series)):
             return ()
         if series.time_word and not series.before_seed:
             return ("epochs",) if series.time_word.startswith("ep") else ("steps",)
         if not _has_several(series):
-            is_round = all(n % 50 == 0 for n in numbers)
             return ("steps" if is_round else "names",) if too_deep and is_cell else ()
         if series.before_seed:
             meanings = self._of_settings(series, too_deep=too_deep)
         elif too_deep:
-            is_plain = _CONTENT.fullmatch(series.word) and series.owners != {()}
-            meanings = ("steps",) if is_plain else (*_TIMES, "names")
+            # Sizes such as 224 and 384 may be a setting, and `imagenet_1k` is a name.
+            is_plain = bool(_CONTENT.fullmatch(series.word))
+            is_step = is_plain and is_round and series.owners != {()}
+            is_doubtful = (is_plain and series.alone) or (is_round and 0 in numbers)
+            meanings = ("steps",) if is_step else (*_TIMES, "names") * is_doubtful
         else:
             meanings = _of_small_numbers(series) if is_cell else ()
         sample = self._sample(series) if meanings else None
@@ -278,6 +280,8 @@ def _are_ranges(values: Sequence[str]) -> bool:
 def _of_small_numbers(series: Series) -> Meanings:
     """These are layers, unless they are as round as 10, 20, 30, or layers may lie below them."""
     path, match = next(iter(series.found.items()))
+    if any(word.start() < match.start(1) < word.end() for word in LAYER.finditer(match.string)):
+        return ()
     below = match.string[match.end() :]
     is_round = max(series.numbers) > _DEEPEST or all(n % 5 == 0 for n in series.numbers)
     if LAYER.search(below if not is_round else path.marked[max(0, path.marked.find(SEED)) :]):

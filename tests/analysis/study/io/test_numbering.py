@@ -66,7 +66,7 @@ def test_numbers_that_suit_layers_stay_layers(tmp_path, numbers):
     [
         ("{c}/seed{s}/{n}", [10, 20, 30], "Epochs"),
         ("{c}/seed{s}/{n}/layer0", [1, 2], "Epochs"),
-        ("{c}/seed{s}/probe_{n}", [500, 1000], "steps"),
+        ("{c}/seed{s}/probe_{n}", [0, 1000], "steps"),
         ("{c}_{n}_seed{s}", [500, 1000], "steps"),
         ("{c}/{n}/{s}", [0, 500, 1000], "steps"),
         ("{c}_{s}_{n}", [500, 1000], "steps"),
@@ -268,7 +268,7 @@ def test_inspect_names_logs_and_a_command_that_reads_them(tmp_path, capsys, layo
     ("key", "unit", "layers"),
     [
         ("step_{step}/layer{n}", "step", ["layer0", "layer1"]),
-        ("blocks.{n}_epoch{step}", "epoch", ["blocks.0", "blocks.1"]),
+        ("epoch{step}/blocks.{n}", "epoch", ["blocks.0", "blocks.1"]),
         ("Checkpoint-{step}/{n}", "step", ["0", "1"]),
         ("epoch_{step}", "epoch", ["0", "1"]),
     ],
@@ -278,15 +278,49 @@ def test_steps_in_a_files_keys_are_checkpoints(tmp_path, suffix, key, unit, laye
     for (name, seed), last in runs.items():
         arrays = {
             key.format(step=step, n=n): states[n] if "{n}" in key else states
-            for step, states in ((100, last), (20, early[name, seed]))
+            for step, states in ((100, last), (0, early[name, seed]))
             for n in range(2)
         }
         save(tmp_path / f"{name}-s{seed}{suffix}", arrays)
     [group] = check(tmp_path, runs).groups
-    assert (group.time_unit, group.layout) == (unit, {n: {"states": layers} for n in (20, 100)})
+    assert (group.time_unit, group.layout) == (unit, {n: {"states": layers} for n in (0, 100)})
 
 
-def test_a_step_in_only_some_keys_is_part_of_their_names(tmp_path):
+@pytest.mark.parametrize(
+    "keys",
+    [
+        ("step_100", "pooled"),
+        ("step_0", "step_1"),
+        ("time_step_10", "time_step_50"),
+        ("decoder.step1", "decoder.step2"),
+        ("epoch_0.5", "epoch_1.5"),
+        ("epoch=2-step=300", "epoch=4-step=600"),
+    ],
+)
+def test_keys_that_may_not_be_checkpoints_keep_their_names(tmp_path, keys):
     for (name, seed), states in make_runs().items():
-        save(tmp_path / f"{name}-s{seed}.npz", {"step_1": states[0], "pooled": states[1]})
-    assert load_study(tmp_path).groups[0].layout == {None: {"step_1": ["0"], "pooled": ["0"]}}
+        save(tmp_path / f"{name}-s{seed}.npz", dict(zip(keys, states, strict=True)))
+    assert load_study(tmp_path).groups[0].layout == {None: {key: ["0"] for key in keys}}
+
+
+@pytest.mark.parametrize(
+    ("name", "numbers"),
+    [
+        ("features_{n}", [128, 256, 512]),
+        ("embeddings_{n}", [2019, 2020, 2021]),
+        ("imagenet_{n}k", [1, 21]),
+        ("layer0_pos_{n}", [0, 127, 511]),
+        ("hidden_states/{n}", [0, 5, 10]),
+        ("h/{n}/mlp", [0, 5, 10]),
+    ],
+)
+def test_sizes_names_and_named_layers_are_all_tested_with_no_question(tmp_path, name, numbers):
+    save_in_time(tmp_path, "{c}/seed{s}/" + name, numbers)
+    [group] = load_study(tmp_path).groups
+    assert (list(group.layout), len(group.runs[0].cells)) == ([None], len(numbers))
+
+
+def test_folders_named_like_sizes_are_a_question(tmp_path):
+    save_in_time(tmp_path, "{c}/seed{s}/{n}/acts", [224, 384])
+    [question] = open_study(tmp_path).questions
+    assert [answer.name for answer in question.answers] == ["steps", "epochs", "names"]
