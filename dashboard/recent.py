@@ -54,7 +54,7 @@ class RecentStudies:
         if kept and kept.version == version:
             return kept.study
         study = open_study(path, control=control, choices=choices, within=self._roots)
-        if version:
+        if version and version == folder_version(path, self._roots):
             with self._lock, suppress(ValueError):  # It is too large to keep.
                 self._kept[key] = _Kept(version, study, LRUCache(_READINGS_BYTES, _bytes))
         return study
@@ -68,8 +68,9 @@ class RecentStudies:
             readings = known.get(key)
         readings = readings or read_study(view, provider)
         with self._lock:
-            with suppress(ValueError):  # They are too large to keep.
-                known[key] = readings
+            if not readings.remarks.met_fault:
+                with suppress(ValueError):  # They are too large to keep.
+                    known[key] = readings
             # pandas does not promise that threads can share a table.
             runs, conditions = readings.runs.copy(), readings.conditions.copy()
         return replace(readings, view=view, runs=runs, conditions=conditions)

@@ -47,8 +47,10 @@ class Snapshot:
 
     def since(self, old: Snapshot) -> str:
         """Say what has changed since an older snapshot."""
+        added = [name for name in self.parts if name not in old.parts]
         kinds = {
-            "new": [name for name in self.parts if name not in old.parts],
+            "new": [name for name in added if self.parts[name] is not None],
+            "unreadable": [name for name in added if self.parts[name] is None],
             "changed": [
                 name for name, part in self.parts.items() if old.parts.get(name, part) != part
             ],

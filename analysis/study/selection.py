@@ -143,6 +143,10 @@ class View(Displayed):
         phrase = self.variant_phrase(variant) if variant else ""
         return ", ".join(filter(None, [self.site_beside_layer(cell.site), layer, phrase]))
 
+    def layer_title(self, site: str, slice: str) -> str:
+        """Name a layer where its site is already known. A lone array goes by its site."""
+        return slice_name(slice) if site in self.group.layered_sites else site
+
     def site_beside_layer(self, site: str) -> str:
         """Name a site, unless its layers can be no other's and it was given no name."""
         is_implied = self.group.layered_sites == {site} and site == UNNAMED_SITE

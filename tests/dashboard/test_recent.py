@@ -82,3 +82,14 @@ def test_people_who_share_a_study_get_what_each_would_alone(settled):
     alone = answers(bodies, 1)
     assert "state failed" not in "".join(alone)
     assert answers(bodies * 2, 6) == alone * 2
+
+
+def test_a_fault_that_has_passed_is_not_remembered(tmp_path, runs, settled):
+    folder = write_npz(tmp_path / "study" / "runs", runs)
+    recent = RecentStudies([tmp_path])
+    view = analysis.select(recent.study(folder.parent, (), ()))
+    away = folder.rename(tmp_path / "away")
+    assert recent.read(view, compute_pairs).remarks.left_out
+    away.rename(folder)
+    assert recent.study(folder.parent, (), ()) is view.study
+    assert not recent.read(view, compute_pairs).remarks.left_out

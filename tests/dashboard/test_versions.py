@@ -36,3 +36,13 @@ def test_a_log_beside_the_states_changes_nothing_and_the_manifest_does(folder):
     (folder / "study.toml").write_text('control = "lam0.1"')
     write_npz(folder, {"control-s1": make_states(seed=1)["control-s1"]})
     assert snapshot().since(before) == "New: study.toml. Changed: control-s1."
+
+
+def test_a_damaged_run_is_not_called_new(folder):
+    def snapshot():
+        study = Catalog([folder]).study(folder.name)
+        return Snapshot.of_group(study, study.groups[0])
+
+    before = snapshot()
+    (folder / "control-s1.npz").write_bytes(b"PK")
+    assert snapshot().since(before) == "Unreadable: control-s1.npz. Removed: control-s1."

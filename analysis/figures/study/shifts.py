@@ -40,7 +40,7 @@ def forest(readings: Readings) -> Chart:
             c.condition.title,
             parts.condition_style(view.study, view.group, c.condition).colour,
             c.strongest,
-            verdicts.hover(c.condition.title, c.strongest),
+            verdicts.hover(view, c.condition.title, c.strongest),
             {"cell": theme.plain(c.cell), "variant": variant.name}
             | {"condition": theme.plain(c.condition.name)},
         )

@@ -15,7 +15,6 @@ from ...lazy import once
 from ...measures import MEASURES
 from ...prose import number, p_value
 from ...stats.permutation import DIFFERS, NOT_FOUND, TOO_FEW
-from ...study.cells import slice_name
 from ...study.results.measure_check import MeasureCheck
 from ...study.results.readings import Readings
 from ...study.selection import View
@@ -219,7 +218,7 @@ class _Squares:
             parts.positions((row[self.by] for row in rows), list(self.titles)).tolist(),
             [row["shift"] for row in rows],
             [],
-            [hover(self.titles[row[self.by]], row) for row in rows],
+            [hover(self.view, self.titles[row[self.by]], row) for row in rows],
         ) | {
             "customdata": [theme.plain(row["condition"]) for row in rows],
             "meta": parts.cell_names(self.site, self.slices, self.view.variants[0]),
@@ -256,9 +255,9 @@ def _label(row: Any) -> str:
     return mark + (f"<b>{text}</b>" if row["verdict"] == DIFFERS else text)
 
 
-def hover(title: str, row: Any) -> str:
+def hover(view: View, title: str, row: Any) -> str:
     """Describe one condition's readings in one cell."""
-    place = theme.plain(slice_name(row["slice"]), 40)
+    place = theme.plain(view.layer_title(row["site"], row["slice"]), 40)
     lines = [f"<b>{theme.plain(title, 60)}</b> at {place}: {row['verdict']}"]
     if pd.notna(row["shift"]):
         interval = shift_interval(row)

@@ -33,6 +33,7 @@ class Remarks:
     `warnings` are faults in the input. `notes` are normal, such as a run that lacks a cell.
     `omissions` name the runs that a figure does not show, and `blank` says why a cell has none.
     `left_out` labels the runs that are missing from some cell, and `items` are the item counts.
+    `met_fault` says that a file could not be read, which another reading might not find.
     """
 
     warnings: tuple[str, ...]
@@ -41,6 +42,7 @@ class Remarks:
     blank: Mapping[Cell, str]
     left_out: frozenset[str]
     items: tuple[int, ...]
+    met_fault: bool = False
 
 
 class Screening:
@@ -57,6 +59,7 @@ class Screening:
         self._blank: dict[Cell, str] = {}
         self._dominated: dict[Cell, tuple[str, int, float]] = {}
         self._shapes: Counter[tuple[int, int]] = Counter()
+        self._met_fault = False
 
     def warn(self, message: object) -> None:
         self._warnings[str(message)] = None
@@ -77,6 +80,7 @@ class Screening:
                 else:  # A shallower network lacks the cell, and no run of it is missing.
                     self._lacking[run.condition][cell] = None
             except InputError as error:
+                self._met_fault = True
                 self.leave_out(run, cell, f"{error.source} cannot be read, as {error.problem}")
         if summaries and all(summary.flaw == CONSTANT for summary in summaries.values()):
             self._blank[cell] = CONSTANT
@@ -121,6 +125,7 @@ class Screening:
                     runs[number], cell, why if variant is FULL else f"{variant.phrase}, {why}"
                 )
         except InputError as error:  # A file changed after it was found usable.
+            self._met_fault = True
             self.warn(error)
             return np.full(wanted.shape, np.nan)
         return matrix
@@ -176,6 +181,7 @@ class Screening:
             dict(self._blank),
             frozenset(run for _, run in self._faults),
             tuple(counts),
+            self._met_fault,
         )
 
     def _lacking_cells(self) -> list[str]:

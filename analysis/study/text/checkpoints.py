@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import pandas as pd
 
 from ...prose import counted, series
 from ...stats.permutation import DIFFERS, NOT_FOUND
-from ..cells import slice_name
 from ..results.conclusions import at_last_checkpoint
 from ..results.readings import Readings
 
@@ -34,9 +35,10 @@ def disagreements(alone: Readings, through_training: Readings, site: str) -> lis
             "here, but not when that checkpoint is tested alone, as in the headline",
         ),
     ):
+        layers = rows["slice"].map(partial(view.layer_title, site))
         places = [
-            f"{titles[str(name)]} at {series(map(slice_name, cells['slice']), most=len(cells))}"
-            for name, cells in rows.groupby("condition", sort=False)
+            f"{titles[str(name)]} at {series(own, most=len(own))}"
+            for name, own in layers.groupby(rows["condition"], sort=False)
         ]
         if places:
             texts.append(f"At {when}, a difference is found {words}: {'; '.join(places)}.")

@@ -60,6 +60,7 @@ def placed_summary(readings: Readings) -> pd.DataFrame:
     """Summarise every measured cell, with its place, and without the columns that say nothing."""
     view, numbers = readings.view, readings.conditions
     places = numbers[["site", "slice"]].set_axis(["Site", "Layer"], axis=1)
+    places["Layer"] = places["Layer"].where(places["Site"].isin(view.group.layered_sites), MISSING)
     places = places if view.site_title(view.sites[0]) else places[["Layer"]]
     if len(view.checkpoints) > 1:
         places.insert(

@@ -267,8 +267,10 @@ def test_a_lone_array_is_no_layer_and_a_condition_without_the_layer_has_no_panel
     depths = {"control": 3, "shallow": 1} | {f"c{n}x": 3 for n in range(7)}
     runs = {name: {seed: run(depth) for seed in range(3)} for name, depth in depths.items()}
     study = analysis.Study.from_arrays(runs)
-    axes = figures.verdict_grid(analysis.read_study(study)).select_xaxes()
-    assert [axis.ticktext for axis in axes] == [("0", "1", "2"), ("logits",)]
+    grid = figures.verdict_grid(analysis.read_study(study))
+    assert [axis.ticktext for axis in grid.select_xaxes()] == [("0", "1", "2"), ("logits",)]
+    *_, lone = grid.select_traces({"name": "Shifts"})
+    assert all(" at logits: " in text for text in lone.hovertext)
     figure = figures.through_training(analysis.read_study(study, checkpoint="all"), "hidden", 2)
     assert len(list(figure.select_xaxes())) == 7
     assert "No run of shallow has a value here." in figure.layout.meta["caption"]
