@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-import io
 import os
 import re
+import struct
+import zlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -19,6 +20,7 @@ from .core.paper import FULL_PAGE, PNG_SCALE
 
 FORMATS = ("png", "svg", "pdf")
 CSS_PIXELS_PER_INCH = 96
+_PNG_HEADER_BYTES = 33
 # Kaleido would shrink a PDF's figure to fit within margins of its own.
 _NO_MARGINS = "<style>@page { margin: 0 } body { margin: 0 } img { display: block }</style>"
 
@@ -57,10 +59,14 @@ def images(figures: Sequence[Spec], image_format: str) -> list[bytes]:
     try:
         import kaleido
         from kaleido.errors import ChromeNotFoundError
-        from PIL import Image
     except ImportError:
-        fix = "Install them: pip install kaleido pillow"
-        raise InputError("Saving a figure", "it needs Kaleido and Pillow", fix) from None
+        fix = "Install it: pip install kaleido"
+        raise InputError("Saving a figure", "it needs Kaleido", fix) from None
+
+    class Browser(kaleido.Kaleido):  # type: ignore[misc]
+        async def _return_kaleido_tab(self, tab: object) -> None:
+            """Keep the page as it is. Kaleido would load Plotly again after every figure."""
+            await self.tabs_ready.put(tab)
 
     async def image(browser: kaleido.Kaleido, figure: Spec) -> bytes:
         layout = figure["layout"]
@@ -68,20 +74,16 @@ def images(figures: Sequence[Spec], image_format: str) -> list[bytes]:
         size = {side: layout[side] for side in ("width", "height") if side in layout}
         scale = {"png": PNG_SCALE, "svg": 1, "pdf": CSS_PIXELS_PER_INCH / density}[image_format]
         content: bytes = await browser.calc_fig(
-            figure, {"format": image_format, "scale": scale} | size
+            figure, opts={"format": image_format, "scale": scale} | size
         )
         if image_format == "svg":
             return _in_inches(content, density)
-        if image_format == "png":
-            stamped = io.BytesIO()
-            Image.open(io.BytesIO(content)).save(stamped, "png", dpi=(scale * density,) * 2)
-            return stamped.getvalue()
-        return content
+        return _with_dpi(content, scale * density) if image_format == "png" else content
 
     async def draw() -> list[bytes]:
         page = kaleido.PageGenerator(mathjax=False)  # MathJax would be fetched from the internet.
         page.header += _NO_MARGINS
-        async with kaleido.Kaleido(page_generator=page) as browser:
+        async with Browser(page_generator=page) as browser:
             return [await image(browser, figure) for figure in figures]
 
     try:
@@ -90,6 +92,14 @@ def images(figures: Sequence[Spec], image_format: str) -> list[bytes]:
     except ChromeNotFoundError:
         fix = "Install either, or set BROWSER_PATH to one."
         raise InputError("Saving a figure", "it needs Chrome or Chromium", fix) from None
+
+
+def _with_dpi(png: bytes, dpi: float) -> bytes:
+    """Put a pHYs chunk after a PNG's header, which is far quicker than encoding it again."""
+    per_metre = round(dpi / 0.0254)
+    chunk = struct.pack(">4sIIB", b"pHYs", per_metre, per_metre, 1)
+    framed = struct.pack(">I13sI", len(chunk) - 4, chunk, zlib.crc32(chunk))
+    return png[:_PNG_HEADER_BYTES] + framed + png[_PNG_HEADER_BYTES:]
 
 
 def _in_inches(svg: bytes, pixels_per_inch: int) -> bytes:

@@ -11,6 +11,7 @@ from analysis import figures
 from analysis.figures.compare.registry import paper_figures
 from analysis.figures.core import layout
 from analysis.figures.core.chart import Chart, Panel
+from analysis.figures.images import images
 from analysis.figures.study.registry import every_chart
 from analysis.study.text.findings import Findings
 from tests import serving
@@ -109,3 +110,13 @@ def test_a_saved_figure_opens_at_its_printed_size(folder, tmp_path, monkeypatch)
     if shutil.which("pdftotext"):
         text = subprocess.check_output(["pdftotext", "-bbox", tmp_path / "a.pdf", "-"], text=True)
         assert float(re.search(r'xMin="([\d.]+)"', text)[1]) < 6
+
+
+@pytest.mark.skipif(serving.CHROMIUM is None, reason="It needs Chromium.")
+def test_a_saved_figure_does_not_depend_on_the_one_before_it(folder, monkeypatch):
+    pytest.importorskip("kaleido")
+    monkeypatch.setenv("BROWSER_PATH", serving.CHROMIUM)
+    readings = analysis.read_study(analysis.load_study(folder))
+    first, other = figures.forest(readings).to_dict(), figures.to_controls(readings).to_dict()
+    before, between, after = images([first, other, first], "png")
+    assert before == after != between
