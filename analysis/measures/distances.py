@@ -124,15 +124,17 @@ class Distances:
 
     def _fill_squares(self, first: int, out: Floats) -> None:
         """Find wide runs' squares. These are then scaled, being fewer than the states' values."""
-        moved, whole = np.empty(0, out.dtype), (slice(None), slice(None))
+        room: Floats = np.empty(0, out.dtype)
+        whole = slice(None), slice(None)
         for slot, squares in enumerate(out, first):
             if isinstance(states := self._states[slot], DistanceMatrix):
                 self.usable[slot] = self._adopt(states, squares)
                 continue
-            if moved.shape[1:] != states.shape:
-                moved = np.empty((1, *states.shape), out.dtype)
-            self.usable[slot], lengths = centre_roughly(states, moved[0])
-            self._multiply(moved, moved, lengths[None] / 2, squares[None], whole, checked=True)
+            if room.shape != states.shape:
+                room = np.empty(states.shape, out.dtype)
+            self.usable[slot], moved, lengths = centre_roughly(states, room)
+            moved, halves = moved[None], lengths[None] / 2
+            self._multiply(moved, moved, halves, squares[None], whole, checked=True)
             np.fill_diagonal(squares, 0)
             sums = squares @ np.ones(self.items, out.dtype)
             scale = self.items / (float(sums.sum(dtype=np.float64)) or 1)

@@ -125,20 +125,27 @@ def centre(runs: Sequence[States], out: Floats) -> NDArray[np.bool_]:
     return usable
 
 
-def centre_roughly(states: States, out: Floats) -> tuple[bool, Floats]:
-    """Fill `out` with a run's states less a point near their centre, in one pass over them.
+def centre_roughly(states: States, room: Floats) -> tuple[bool, Floats, Floats]:
+    """Return whether a run is usable, its states near their centre, and their squared lengths.
 
-    The result says whether the run is usable, as `centre` does, and gives the squared lengths.
+    It takes one pass, into `room`. States that lie about the origin anyway are not moved, and are
+    returned themselves if they have the type of `room`.
     """
     with np.errstate(over="ignore", invalid="ignore", under="ignore"):
-        few = states[:: -(-len(states) // _CENTRE_ITEMS)]
-        near = few.mean(0, np.promote_types(states.dtype, out.dtype))
-        np.subtract(states, near, out=out, casting="same_kind")
-        lengths = np.vecdot(out, out)
+        precision = np.promote_types(states.dtype, room.dtype)
+        few = states[:: -(-len(states) // _CENTRE_ITEMS)].astype(precision)
+        near, moved = few.mean(0), room
+        if not 2 * near @ near < np.vdot(few, few) / len(few):
+            np.subtract(states, near, out=room, casting="same_kind")
+        elif states.dtype == room.dtype and states.flags.c_contiguous:
+            moved = states
+        else:
+            room[:] = states
+        lengths = np.vecdot(moved, moved)
         in_range = _SAFE_SQUARES[0] < lengths.sum(dtype=np.float64) < _SAFE_SQUARES[1]
     if in_range and not is_constant(states):
-        return True, lengths
-    return bool(centre([states], out[None])[0]), np.vecdot(out, out)
+        return True, moved, lengths
+    return bool(centre([states], room[None])[0]), room, np.vecdot(room, room)
 
 
 def centred(states: States) -> Floats | None:

@@ -59,9 +59,9 @@ WIDE = [(10, 1000, 2048), (24, 400, 768), (6, 2000, 1024), (40, 216, 4096)]
 GRID_SECONDS = 0.4
 
 
-def made_up(shape, dtype=np.float64):
+def made_up(shape, dtype=np.float64, offset=0):
     rng = np.random.default_rng(0)
-    return list((rng.normal(size=shape) + rng.normal(size=shape[1:])).astype(dtype))
+    return list((rng.normal(size=shape) + rng.normal(size=shape[1:]) + offset).astype(dtype))
 
 
 def described(measure, shape, *more):
@@ -115,10 +115,11 @@ def wide_rsa():
         distances = np.ones((runs, items * (items - 1) // 2), np.float32)
         products = partial(products_alone, made_up(shape, np.float32), distances)
         floor = best(products, seconds=2 * GRID_SECONDS)[0]
-        for dtype in ("float32", "float64"):
-            ours = best(partial(pairwise, made_up(shape, dtype)), seconds=2 * GRID_SECONDS)[0]
+        for dtype, offset in itertools.product(("float32", "float64"), (0, 10)):
+            states = made_up(shape, dtype, offset)
+            ours = best(partial(pairwise, states), seconds=2 * GRID_SECONDS)[0]
             times = shown(ours), shown(floor), f"{ours / floor:.2f}×"
-            print_row(described("rsa", shape, dtype), *times)
+            print_row(described("rsa", shape, dtype, f"mean {offset}"), *times)
     print("\nThe aim is 1.2× at most.")
 
 

@@ -56,6 +56,7 @@ CASES = {
     "wide, with one huge item": lambda rng: with_outlier(related(rng, widths=(50, 90, 90))),
     "wide, with one large item": lambda rng: with_outlier(related(rng, widths=(50, 90, 90)), 30),
     "wide and offset": lambda rng: [(x + 1e4).astype("f4") for x in related(rng, widths=(50, 90))],
+    "wide, a little offset": lambda rng: list(rng.normal(0.8, size=(3, 14, 600)).astype("f4")),
     "wide float16": lambda rng: [(x + 300).astype("f2") for x in related(rng, widths=(50, 90))],
     "wide integers": lambda rng: [(x * 8 + 128).astype("u1") for x in related(rng, 14, (50, 90))],
     "wide and huge": lambda rng: [(x * 1e36).astype("f4") for x in related(rng, widths=(50, 90))],
