@@ -25,7 +25,7 @@
     query.set("version", asked.version);
     const page = location.pathname.split("/").filter(Boolean).pop();
     const answer = await fetch(`${seedband.settings.prefix}changes/${page}?${query}`).catch(() => null);
-    const news = answer?.ok && (await answer.json());
+    const news = answer?.ok && (await answer.json().catch(() => null));
     looking = false;
     timer = setTimeout(lookWhenIdle, Math.max(LEAST_PAUSE_MS, PAUSE_PER_MS * (performance.now() - started)));
     if (!news || asked !== drawn) return;

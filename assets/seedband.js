@@ -89,7 +89,7 @@
 
   async function showProgress() {
     const answer = await send(`${seedband.settings.prefix}progress`, { headers: tab }).catch(() => null);
-    const state = answer?.ok && (await answer.json());
+    const state = answer?.ok && (await answer.json().catch(() => null));
     if (!waiting) return;
     const bar = state && Object.assign(document.createElement("progress"), { value: state.done, max: state.total });
     const count = (number) => number.toLocaleString("en");

@@ -50,7 +50,7 @@ if (location.pathname.endsWith("/study")) {
   document.documentElement.append(early);
   fetch(`study.answer${location.search}`).then(async (answer) => {
     if (answer.ok) early.innerHTML = await answer.text();
-  });
+  }).catch(() => null);
 }
 </script>{%css%}</head>
 <body>{%app_entry%}<footer>{%config%}{%scripts%}{%renderer%}</footer>

@@ -32,7 +32,7 @@ def visit(browser):
         contexts.append(browser.new_context(viewport={"width": width, "height": 900}, **options))
         page = contexts[-1].new_page()
         own = ("/".join(url.split("/")[:3]), "data:", "blob:")
-        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("pageerror", lambda error: faults.append(error.stack or str(error)))
         page.on("request", lambda r: r.url.startswith(own) or faults.append(r.url))
         if not plotly:  # Most of a visit's work is Plotly's, so a test of words leaves it loading.
             page.route("**/plotly*.js*", lambda route: None)

@@ -96,6 +96,7 @@ def test_changed_runs_are_named_and_the_page_is_redrawn_as_a_whole(visit, tmp_pa
         write_npz(folder, {f"{label}-step50": x for label, x in make_states().items()})
         expect(page.locator("#news")).to_contain_text("Newly saved: step 50.")
         expect(page.locator(".field-checkpoint")).to_be_visible()
+        drawn(page, "#study-tab figure")
 
 
 def test_on_a_phone_the_verdict_is_in_view_and_a_control_opens_nothing(visit, samples_url):
