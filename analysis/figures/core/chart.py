@@ -103,10 +103,11 @@ class Chart:
         """Return the fullest form of the chart that can be read at this width."""
         if width - self.left_margin - self.right_margin >= self.least_panel_width:
             return self
-        return self._compact.fitted(width) if self._compact else self
+        return self.simpler.fitted(width) if self.simpler else self
 
     @once
-    def _compact(self) -> Chart | None:
+    def simpler(self) -> Chart | None:
+        """This is the `compact` form, which is drawn only once."""
         return self.compact() if self.compact else None
 
 

@@ -100,8 +100,8 @@ def _grids(chart: Chart, options: Paper) -> Iterator[_Grid]:
             notes = [f"The panels are, in order: {names}.", *chart.notes]
             packed = grid(replace(chart, notes=notes), packed=True)
         yield from (replace(packed, scale=scale) for scale in (*_SCALES, 0.4))
-    if chart.compact:
-        yield from _grids(chart.compact().fitted(options.pixels - 2 * _PAD), options)
+    if chart.simpler:
+        yield from _grids(chart.simpler.fitted(options.pixels - 2 * _PAD), options)
 
 
 def printed(chart: Chart, options: Paper) -> Iterator[Spec]:
