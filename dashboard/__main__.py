@@ -130,7 +130,7 @@ def _serve(catalog: Catalog, options: argparse.Namespace) -> None:
     from dashboard.app import create_app
     from dashboard.pages.study.query import interpret
     from dashboard.read_ahead import read_ahead
-    from dashboard.site import Site, parse_query
+    from dashboard.site import parse_query
 
     host = options.host or ("0.0.0.0" if options.share else "127.0.0.1")
     public_name = host if is_loopback(host) else _machine_name()
@@ -151,6 +151,8 @@ def _serve(catalog: Catalog, options: argparse.Namespace) -> None:
         token=token,
     )
 
+    site = app.server.extensions["site"]
+
     with _listen(host, options.port) as listener:
         server = guarded_server(app.server, app.server.extensions["guard"], listener)
         address = f"[{public_name}]" if ":" in public_name else public_name
@@ -160,7 +162,7 @@ def _serve(catalog: Catalog, options: argparse.Namespace) -> None:
         print(f"{who} who has this link can read the served folders' results.")
         print("Press Ctrl+C to stop.", flush=True)
         gc.freeze()  # Otherwise a request now and then waits for a sweep of every imported module.
-        read_ahead(lambda: interpret(Site(catalog, provider), parse_query()).findings.headline)
+        read_ahead(lambda: interpret(site, parse_query()).findings.headline)
         server.run()
 
 

@@ -98,6 +98,7 @@ def create_app(
         page.register(app, site)
 
     server = app.server
+    server.extensions["site"] = site
 
     def changes(name: str) -> Response:
         page = choose({"study": study, "compare": compare}, name, "page")
