@@ -40,7 +40,7 @@ def run(options: argparse.Namespace) -> str:
         return study.manifest_text()
     states = {planned.file.name for planned in study.plan.files}
     found = {name: log for name, log in logs_in(study.folder, None).items() if name not in states}
-    skipped = [f"  {line}" for line in (*study.warnings, *study.left_out(besides=found))]
+    skipped = [f"  {line}" for line in (*study.plan.faults, *study.left_out(besides=found))]
     control = study.groups[0].control
     return output.as_text(
         [

@@ -10,6 +10,7 @@ from scipy.io import savemat
 from scipy.spatial.distance import pdist
 
 from analysis import InputError, load_study, read_study, select
+from analysis.__main__ import main
 from analysis.study.io.loading import control_choice, open_study
 from tests import oracles
 from tests.analysis.study.io.test_layouts import save
@@ -395,3 +396,14 @@ def test_files_with_one_fault_share_one_warning(tmp_path):
         (tmp_path / f"new-s{seed}.npy").write_bytes(b"")
     [warning] = load_study(tmp_path).warnings
     assert all(f"new-s{seed}.npy" in warning for seed in range(5))
+
+
+def test_inspect_names_every_file_at_fault(tmp_path, capsys):
+    for (name, seed), states in make_runs().items():
+        save(tmp_path / f"{name}-s{seed}.npy", states)
+    damaged = [f"new-s{seed}.npy" for seed in range(10, 22)]
+    for name in damaged:
+        (tmp_path / name).write_bytes(b"")
+    assert main(["inspect", str(tmp_path)]) == 0
+    printed = capsys.readouterr().out
+    assert all(f"{name}: " in printed for name in damaged)
